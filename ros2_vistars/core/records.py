@@ -1,0 +1,246 @@
+"""What the stages hand to each other, in the order of the chain.
+
+A record is never changed once made. An unknown number is NaN. Grids are (rows, columns, ...)
+over the working image, and bearings are positive to the left.
+"""
+
+import math
+from dataclasses import dataclass, field
+from enum import Enum, IntEnum
+from typing import NamedTuple
+
+from ros2_vistars.core.arrays import Bytes, Doubles, Floats
+from ros2_vistars.core.camera import Camera, Lens, Mount
+from ros2_vistars.core.pose import Pose
+from ros2_vistars.core.robot import Command
+
+
+class State(Enum):
+    """What the robot is doing."""
+
+    STARTING = "starting"
+    IDLE = "idle"
+    TEACHING = "teaching"
+    DRIVING = "driving"
+    REPEATING = "repeating"
+    ARRIVED = "arrived"
+    BLOCKED = "blocked"
+    LOST = "lost"
+    BLIND = "blind"
+    FAULT = "fault"
+
+    @property
+    def moves(self) -> bool:
+        """Whether the stack itself commands the wheels in this state."""
+        return self in (State.DRIVING, State.REPEATING)
+
+
+class Status(NamedTuple):
+    """A state with its reason."""
+
+    state: State
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.state.value}: {self.reason}"
+
+
+class Task(Enum):
+    """What a user can ask for."""
+
+    STOP = "stop"
+    GOAL = "goal"
+    WANDER = "wander"
+
+
+@dataclass(frozen=True)
+class Order:
+    """The user's latest wish. It is passed at every step; a new `serial` starts it afresh."""
+
+    serial: int = 0
+    task: Task = Task.STOP
+    goal_m: tuple[float, float] = (0.0, 0.0)  # in odometry's frame
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A grey image as the camera gave it. `lens` may be for another resolution."""
+
+    stamp_s: float
+    image: Bytes
+    lens: Lens | None = None
+
+
+class Odometry(NamedTuple):
+    """The base's own idea of its pose."""
+
+    stamp_s: float
+    pose: Pose
+
+
+class Gyro(NamedTuple):
+    """The body's turn rate."""
+
+    stamp_s: float
+    yaw_rad_s: float
+
+
+@dataclass(frozen=True)
+class Sensed:
+    """One frame, with the odometry and gyro readings that came in since the last."""
+
+    frame: Frame
+    odometry: tuple[Odometry, ...] = ()
+    gyro: tuple[Gyro, ...] = ()
+
+
+@dataclass(frozen=True)
+class View:
+    """The working image, and where the robot was when it was taken."""
+
+    stamp_s: float
+    image: Bytes
+    camera: Camera
+    pose: Pose | None  # None with no odometry
+    speed_m_s: float = 0.0
+    turn_rad_s: float = 0.0
+    epoch: int = 0  # grows when time or odometry jumps, after which earlier poses mean nothing
+    fault: Status | None = None  # why this view cannot be driven on
+
+
+class Stride(NamedTuple):
+    """What odometry says of the time that a flow field spans."""
+
+    whole: Pose  # the step since the reference view
+    last: Pose  # the step since the previous view
+    turn_change_rad_s: float  # a timing error shows as rotation in proportion to this
+
+
+@dataclass(frozen=True)
+class Flow:
+    """Image motion since a reference view: what is now at `xy` was at `xy - flow_px`."""
+
+    camera: Camera
+    span_s: float  # since the reference view; 0 when there is none
+    step_s: float  # since the previous view
+    stride: Stride | None
+    xy: Floats  # (rows, columns, 2): where in its cell each vector was measured
+    flow_px: Floats  # (rows, columns, 2)
+    precision: Floats  # (rows, columns, 3): xx, xy and yy of the inverse covariance, 1/px^2
+
+    @property
+    def cell_px(self) -> tuple[float, float]:
+        """The width and height of the cells, which tile the working image."""
+        return self.camera.width / self.xy.shape[1], self.camera.height / self.xy.shape[0]
+
+
+@dataclass(frozen=True)
+class SelfMotion:
+    """How the camera moved, and how fast each part of the view expands because of it."""
+
+    azimuth_rad: float  # of travel since the previous view, from the optical axis
+    elevation_rad: float  # positive up
+    rotation_rad_s: Doubles  # (3,) optical axes
+    curvature_per_m: float  # of the path, positive to the left
+    mount: Mount  # as the floor's flow shows it
+    turn_rad: Doubles  # (3,) rotation vector over the flow's span, optical axes
+    turn_covariance: Doubles  # (3, 3)
+    travel_m: Doubles  # (3,) over the flow's span, in this view's optical axes
+    span_s: float
+    parallax_px: Floats  # (rows, columns, 2): the flow with rotation taken out
+    expansion: Floats  # (rows, columns) 1/s, the inverse of time to contact
+    expansion_variance: Floats
+    nearness: Floats  # (rows, columns) 1/m, the inverse depth of a still surface
+    nearness_variance: Floats
+    stalled: bool = False  # the wheels turn while the image stands still
+
+
+class Label(IntEnum):
+    """What one cell of the flow grid shows."""
+
+    UNKNOWN = 0
+    FLOOR = 1
+    OBSTACLE = 2
+    MOVER = 3
+
+
+class SeenObject(NamedTuple):
+    """A group of cells that stands out from the floor. Bearing and range are the camera's."""
+
+    bearing_rad: float
+    width_rad: float
+    range_m: float
+    ttc_s: float  # infinite if it is not closing
+    foe_px: tuple[float, float]  # its own focus of expansion
+    box_px: tuple[float, float, float, float]  # left, top, right, bottom
+    moving: bool = False
+    velocity_m_s: tuple[float, float] = (0.0, 0.0)  # over the floor: forward and left
+    on_collision_course: bool = False
+
+
+@dataclass(frozen=True)
+class Scan:
+    """Ranges on the floor from a point `forward_m` ahead of the axle, evenly spaced in bearing."""
+
+    forward_m: float
+    bearing_rad: Floats  # (rays,) increasing
+    obstacle_m: Floats  # (rays,) to the nearest obstacle, NaN where none was seen
+    free_m: Floats  # (rays,) how far the floor was seen to be clear, 0 where it was not
+
+
+@dataclass(frozen=True)
+class Segments:
+    """The view, split into floor and objects."""
+
+    labels: Bytes  # (rows, columns) of `Label`
+    objects: tuple[SeenObject, ...]
+    scan: Scan
+    ttc_s: float  # to the nearest thing in the path
+
+
+class Mover(NamedTuple):
+    """A tracked object that moves by itself, in odometry's frame."""
+
+    x_m: float
+    y_m: float
+    vx_m_s: float
+    vy_m_s: float
+    radius_m: float
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """What is remembered round the robot, in odometry's frame."""
+
+    pose: Pose  # the origin, with no odometry
+    obstacles_m: Floats  # (points, 2)
+    movers: tuple[Mover, ...]
+    seen_ahead_m: float  # how far straight ahead of the axle the floor is known to be clear
+    clear_behind_m: float = 0.0  # how far straight back it is
+
+
+@dataclass(frozen=True)
+class Intent:
+    """The state, and where the robot should make for while it moves."""
+
+    status: Status
+    stamp_s: float
+    bearing_rad: float = 0.0  # of the next point on the way
+    reach_m: float = math.inf  # to that point; what lies beyond it does not repel
+    remaining_m: float = math.inf  # to the end of the drive
+    retreat: bool = False  # back away over floor that was just crossed
+
+
+@dataclass(frozen=True)
+class Steering:
+    """The steering field, term by term, and the request that follows from its peak."""
+
+    bearing_rad: Floats  # (bearings,) increasing, once round the robot
+    terms: dict[str, Floats] = field(default_factory=dict)
+    chosen_rad: float = math.nan
+    request: Command | None = None  # None unless the state moves
+
+    @property
+    def total(self) -> Floats:
+        """The field itself: the sum of its terms."""
+        return sum(self.terms.values(), start=0 * self.bearing_rad)

@@ -1,0 +1,1 @@
+"""Recordings, messages and files, to and from records."""

@@ -1,0 +1,106 @@
+"""The wiring table, and the whole chain in one call."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+import cv2
+import numpy as np
+
+from ros2_vistars.config import Config
+from ros2_vistars.core import records
+from ros2_vistars.core.camera import Lens
+from ros2_vistars.core.pose import Pose
+from ros2_vistars.stages.flow.stage import FlowStage
+from ros2_vistars.stages.heading.stage import HeadingStage
+from ros2_vistars.stages.ingest.stage import IngestStage
+from ros2_vistars.stages.memory.stage import MemoryStage
+from ros2_vistars.stages.mission.stage import MissionStage
+from ros2_vistars.stages.segmentation.stage import SegmentationStage
+from ros2_vistars.stages.steering.stage import SteeringStage
+
+
+class Stage(Protocol):
+    """Records in, one record out, at every step."""
+
+    @property
+    def step(self) -> Callable[..., Any]:
+        """The stage's one method."""
+
+
+class Wire(NamedTuple):
+    """One stage. Its `step` is called with the records in `takes`, then those in `takes_late`."""
+
+    name: str
+    build: Callable[[Config], Stage]
+    takes: tuple[str, ...]
+    gives: str
+    takes_late: tuple[str, ...] = ()  # from the step before; None at first
+
+
+# `sensed` and `order` come from outside.
+# fmt: off
+WIRING = (
+    Wire("ingest", lambda c: IngestStage(c.camera),
+         takes=("sensed",), gives="view"),
+    Wire("flow", lambda c: FlowStage(c.flow),
+         takes=("view",), takes_late=("motion",), gives="flow"),
+    Wire("heading", lambda c: HeadingStage(c.heading),
+         takes=("flow",), gives="motion"),
+    Wire("segmentation", lambda c: SegmentationStage(c.segmentation, c.robot),
+         takes=("view", "flow", "motion"), gives="segments"),
+    Wire("memory", lambda c: MemoryStage(c.memory, c.robot),
+         takes=("view", "motion", "segments"), gives="surroundings"),
+    Wire("mission", lambda c: MissionStage(c.mission, c.robot),
+         takes=("order", "view", "motion", "surroundings"), gives="intent"),
+    Wire("steering", lambda c: SteeringStage(c.steering, c.robot),
+         takes=("intent", "surroundings"), gives="steering"),
+)
+# fmt: on
+
+
+@dataclass(frozen=True)
+class Step:
+    """Every record of one pass down the chain."""
+
+    sensed: records.Sensed
+    order: records.Order
+    view: records.View
+    flow: records.Flow
+    motion: records.SelfMotion
+    segments: records.Segments
+    surroundings: records.Surroundings
+    intent: records.Intent
+    steering: records.Steering
+
+
+class Pipeline:
+    """All the stages in one process, with no ROS."""
+
+    def __init__(self, config: Config) -> None:
+        self._stages = [(wire, wire.build(config)) for wire in WIRING]
+        self._before: dict[str, Any] = {}
+
+    def step(self, sensed: records.Sensed, order: records.Order) -> Step:
+        """Take one frame from pixels to a request to move."""
+        now: dict[str, Any] = {"sensed": sensed, "order": order}
+        for wire, stage in self._stages:
+            late = map(self._before.get, wire.takes_late)
+            now[wire.gives] = stage.step(*[now[name] for name in wire.takes], *late)
+        self._before = now
+        return Step(**now)
+
+
+def warm_up(config: Config) -> None:
+    """Compile or load every kernel, on a made-up drive, so that no real frame waits for one."""
+    noise = np.random.default_rng(0).integers(0, 256, (30, 40), dtype=np.uint8)
+    lens = Lens.ideal(160, 120, 62.0)
+    for with_odometry in (True, False):
+        pipeline = Pipeline(config)
+        for index in range(6):
+            grown = cv2.resize(noise, (160 + 8 * index, 120 + 6 * index))
+            image = np.array(grown[3 * index :, 4 * index :][:120, :160], np.uint8)
+            stamp_s = 0.1 * index
+            odometry = (records.Odometry(stamp_s - config.camera.delay_s, Pose(0.02 * index)),)
+            sensed = records.Sensed(records.Frame(stamp_s, image, lens), odometry * with_odometry)
+            pipeline.step(sensed, records.Order(1, records.Task.GOAL, (2.0, 0.0)))

@@ -1,0 +1,1 @@
+"""The chain's stages. None reads a clock, a file or another stage."""

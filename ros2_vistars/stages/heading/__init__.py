@@ -1,0 +1,1 @@
+"""MSTd: self-motion and the expansion map."""

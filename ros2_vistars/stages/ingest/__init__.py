@@ -1,0 +1,1 @@
+"""Retina: from a camera's frame to an upright pinhole view with a pose."""

@@ -1,0 +1,1 @@
+"""What lies round the robot, in view or not."""

@@ -1,0 +1,1 @@
+"""From the user's order to a state and a goal bearing."""

@@ -1,0 +1,1 @@
+"""MT and MSTv: objects and seen floor."""

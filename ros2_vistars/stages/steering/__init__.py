@@ -1,0 +1,1 @@
+"""The steering field, and the wheel speeds that follow it."""
