@@ -1,0 +1,103 @@
+"""The `vistars` command. It imports only the subcommand that was chosen, so it starts quickly."""
+
+import argparse
+import importlib
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from ros2_vistars.core.errors import VistarsError
+
+# Each is a module of this package, with `add_arguments(parser)` and `run(args, config) -> int`.
+COMMANDS = {
+    "demo": "drive a simulated Burger through the ROS nodes, and write a report",
+    "run": "start the nodes and the guard against the robot that is on the topics",
+    "guard": "start the guard alone, the only publisher of cmd_vel",
+    "play": "publish a recording's sensors and clock, never its cmd_vel",
+    "replay": "run the stages on a recording, with no ROS",
+    "info": "say what a recording holds",
+    "flow": "write the dense flow between two images",
+    "bench": "score drivers on seeded suites of simulated rooms",
+}
+
+_INTERRUPTED = 130
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message} (see {self.prog} --help)\n")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command. A problem that the user can mend becomes one line and a non-zero status."""
+    _route_messages()
+    try:
+        return _run(list(sys.argv[1:] if argv is None else argv))
+    except VistarsError as error:
+        return _fail(str(error))
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except OSError as error:
+        return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+
+
+def _run(words: list[str]) -> int:
+    split = words.index("--ros-args") if "--ros-args" in words else len(words)
+    args = _parser(words[0] if words else "").parse_args(words[:split] or ["--help"])
+    args.ros_args = words[split:]
+
+    from ros2_vistars.io.config_file import load_config
+
+    return int(args.run(args, load_config(args.config, args.set)))
+
+
+def _parser(chosen: str) -> argparse.ArgumentParser:
+    parser = _Parser(prog="vistars", description="Camera-only navigation for a TurtleBot3 Burger.")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, job in COMMANDS.items():
+        command = commands.add_parser(name, help=job, description=f"{job[0].upper()}{job[1:]}.")
+        if name == chosen:
+            module = importlib.import_module(f"ros2_vistars.cli.{name}")
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+            _add_settings(command)
+    return parser
+
+
+def _add_settings(command: argparse.ArgumentParser) -> None:
+    command.add_argument("--config", type=Path, metavar="FILE", help="a YAML file of settings")
+    command.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        metavar="SECTION.KEY=VALUE",
+        help="change one setting, after --config; may be repeated",
+    )
+
+
+def _route_messages() -> None:
+    """Show the library's notes and warnings, and hush the decoders, whose failures we explain."""
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
+    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+    logging.addLevelName(logging.INFO, "note")
+    logging.addLevelName(logging.WARNING, "warning")
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("vistars: %(levelname)s: %(message)s"))
+    log = logging.getLogger("ros2_vistars")
+    log.handlers = [handler]
+    log.setLevel(logging.INFO)
+
+
+def _fail(message: str) -> int:
+    print("vistars:", " ".join(message.splitlines()), file=sys.stderr)
+    return 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
