@@ -11,6 +11,7 @@ import numpy as np
 
 from ros2_vistars.core.arrays import Doubles
 from ros2_vistars.core.errors import SettingError
+from ros2_vistars.core.pose import Pose
 
 LENS_MODELS = ("plumb_bob", "rational_polynomial", "equidistant")
 
@@ -101,6 +102,17 @@ class Mount(NamedTuple):
             ]
         )
 
+    def floor(self) -> Doubles:
+        """Return the floor's plane: its dot product with a ray (x, y, 1) is 1 / depth."""
+        return self.rotation()[2] / -self.height_m
+
+    def carried(self, step: Pose) -> tuple[Doubles, Doubles]:
+        """Return the camera's rotation vector and its travel, in its final axes, over a step."""
+        before = step.to_body(self.forward_m, 0.0)
+        in_body = [[0.0, 0.0, step.yaw_rad], [self.forward_m - before[0], -before[1], 0.0]]
+        turn_rad, travel_m = in_body @ self.rotation()
+        return turn_rad, travel_m
+
 
 @dataclass(frozen=True)
 class Camera:
@@ -114,6 +126,11 @@ class Camera:
     mount: Mount
     lens: Lens
     upside_down: bool = False
+
+    @property
+    def pinhole(self) -> tuple[float, ...]:
+        """Width, height, focal length, cx and cy, as kernels take them."""
+        return tuple(map(float, (self.width, self.height, self.focal_px, self.cx, self.cy)))
 
     def rays(self, xy: Doubles) -> Doubles:
         """Return working pixels (..., 2) as x/z and y/z."""

@@ -25,5 +25,5 @@ def kernel(function: _Function) -> _Function:
 
 
 def inlined(function: _Function) -> _Function:
-    """Compile a small helper that is always folded into the kernels that call it."""
-    return cast(_Function, numba.njit(forceinline=True, **_OPTIONS)(function))
+    """Compile a small helper that is folded into its callers. It cannot allocate arrays."""
+    return cast(_Function, numba.njit(forceinline=True, _nrt=False, **_OPTIONS)(function))

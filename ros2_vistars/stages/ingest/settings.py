@@ -6,6 +6,7 @@ from ros2_vistars.core.camera import Mount
 from ros2_vistars.core.errors import SettingError
 from ros2_vistars.core.settings import Settings, setting
 
+PI_CAMERA_HFOV_DEG = 62.2
 _WIDEST_PINHOLE_DEG = 170.0
 
 

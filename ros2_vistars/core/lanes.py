@@ -1,0 +1,116 @@
+"""Eight float32 values as one machine vector, inside kernels.
+
+LLVM leaves a loop as short as a patch's row scalar. These are its generic vector operations, so
+they become AVX on a PC and NEON on a Raspberry Pi. `Lanes` add, subtract and multiply with each
+other and with numbers. Nothing here checks bounds.
+"""
+
+import operator
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+WIDTH = 8
+Lanes = Any
+
+_VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
+_INDEX = ir.IntType(32)
+
+
+class _LanesType(types.Type):
+    def __init__(self) -> None:
+        super().__init__("Lanes")
+
+
+_LANES = _LanesType()
+
+
+@register_model(_LanesType)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: Any) -> None:
+        super().__init__(manager, kind, _VECTOR)
+
+
+def _shuffled(builder: Any, vector: Any, order: list[int]) -> Any:
+    return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_INDEX, WIDTH), order))
+
+
+def _widened(context: Any, builder: Any, value: Any, kind: Any) -> Any:
+    if kind == _LANES:
+        return value
+    number = context.cast(builder, value, kind, types.float32)
+    return _shuffled(builder, builder.insert_element(_VECTOR(None), number, _INDEX(0)), [0] * WIDTH)
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    kind = signature.args[0]
+    array = context.make_array(kind)(context, builder, args[0])
+    index = [context.cast(builder, args[i], signature.args[i], types.intp) for i in (1, 2)]
+    item = cgutils.get_item_pointer(context, builder, kind, array, index)
+    return builder.bitcast(item, _VECTOR.as_pointer())
+
+
+def _is_image(kind: Any) -> bool:
+    return (kind.dtype, kind.ndim, kind.layout) == (types.float32, 2, "C")
+
+
+@intrinsic
+def load(_: Any, image: Any, row: Any, column: Any) -> Any:
+    """Return `image[row, column : column + 8]`."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_address(context, builder, signature, args), align=4)
+
+    return (_LANES(image, row, column), build) if _is_image(image) else None
+
+
+@intrinsic
+def store(_: Any, image: Any, row: Any, column: Any, lanes: Any) -> Any:
+    """Set `image[row, column : column + 8]`."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[3], _address(context, builder, signature, args), align=4)
+
+    return (types.void(image, row, column, lanes), build) if _is_image(image) else None
+
+
+@intrinsic
+def zeros(_: Any) -> Any:
+    """Return eight zeros."""
+    return _LANES(), lambda *_: _VECTOR(None)
+
+
+@intrinsic
+def total(_: Any, lanes: Any) -> Any:
+    """Return the sum of the eight values."""
+
+    def build(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        vector = args[0]
+        for half in (4, 2, 1):
+            swapped = _shuffled(builder, vector, [lane ^ half for lane in range(WIDTH)])
+            vector = builder.fadd(vector, swapped)
+        return builder.extract_element(vector, _INDEX(0))
+
+    return types.float32(lanes), build
+
+
+def _teach(function: Any, instruction: str) -> None:
+    @type_callable(function)
+    def _result(_: Any) -> Any:
+        return lambda left, right: _LANES if _LANES in (left, right) else None
+
+    @lower_builtin(function, _LanesType, types.Any)
+    @lower_builtin(function, types.Number, _LanesType)
+    def _build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pairs = zip(args, signature.args, strict=True)
+        operands = [_widened(context, builder, value, kind) for value, kind in pairs]
+        return getattr(builder, instruction)(*operands, flags=("contract",))
+
+
+_teach(operator.add, "fadd")
+_teach(operator.iadd, "fadd")
+_teach(operator.sub, "fsub")
+_teach(operator.mul, "fmul")

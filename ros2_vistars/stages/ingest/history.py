@@ -1,0 +1,105 @@
+"""The robot's pose at any recent instant, from odometry and a gyro."""
+
+import math
+from bisect import bisect_right
+from operator import itemgetter
+from typing import NamedTuple
+
+from ros2_vistars.core.pose import Pose, wrap
+from ros2_vistars.core.records import Gyro, Odometry
+
+_KEPT_S = 3.0
+_REACH_S = 0.25  # how far past either end a pose is still extrapolated
+_RATE_SPAN_S = 0.04  # rates over less than this would be mostly timing jitter
+_stamp = itemgetter(0)
+
+
+class Moving(NamedTuple):
+    """A pose with its rates."""
+
+    pose: Pose
+    speed_m_s: float
+    turn_rad_s: float
+
+
+class PoseHistory:
+    """Interpolates odometry, and lets the gyro shape the turn between its samples.
+
+    Rates come from pose differences, since a Burger's reported twist spikes at half a turn.
+    """
+
+    def __init__(self) -> None:
+        self.jumps = 0
+        self._poses: list[Odometry] = []
+        self._turned: list[tuple[float, float, float]] = []  # stamp, integral of the gyro, rate
+
+    def __bool__(self) -> bool:
+        return bool(self._poses)
+
+    def add_odometry(self, reading: Odometry) -> None:
+        """Take a reading. One that no wheels could have produced starts the history afresh."""
+        if not math.isfinite(reading.stamp_s + sum(reading.pose)):
+            return
+        if self._poses and -_REACH_S < reading.stamp_s - self._poses[-1].stamp_s <= 0:
+            return
+        if self._poses and self._is_jump(reading):
+            self.jumps += 1
+            self._poses.clear()
+        self._poses.append(reading)
+        del self._poses[: bisect_right(self._poses, reading.stamp_s - _KEPT_S, key=_stamp)]
+
+    def add_gyro(self, reading: Gyro) -> None:
+        """Take a reading."""
+        if not math.isfinite(reading.stamp_s + reading.yaw_rad_s):
+            return
+        stamp_s, turned_rad, rate = self._turned[-1] if self._turned else (-math.inf, 0.0, 0.0)
+        if 0 <= reading.stamp_s - stamp_s < _REACH_S:
+            turned_rad += (reading.stamp_s - stamp_s) * (rate + reading.yaw_rad_s) / 2
+        else:
+            self._turned.clear()
+        self._turned.append((reading.stamp_s, turned_rad, reading.yaw_rad_s))
+        del self._turned[: bisect_right(self._turned, reading.stamp_s - _KEPT_S, key=_stamp)]
+
+    def lag_s(self, stamp_s: float) -> float:
+        """Return how far the newest reading is behind a stamp."""
+        return stamp_s - self._poses[-1].stamp_s
+
+    def at(self, stamp_s: float) -> Moving | None:
+        """Return the pose at a stamp, or None if no reading is near it."""
+        poses = self._poses
+        if not poses or self.lag_s(stamp_s) > _REACH_S or stamp_s < poses[0].stamp_s - _REACH_S:
+            return None
+        if len(poses) == 1:
+            return Moving(poses[0].pose, 0.0, 0.0)
+        after = min(max(bisect_right(poses, stamp_s, key=_stamp), 1), len(poses) - 1)
+        end = poses[after]
+        start = poses[max(bisect_right(poses, end.stamp_s - _RATE_SPAN_S, key=_stamp) - 1, 0)]
+        span_s = end.stamp_s - start.stamp_s
+        share = (stamp_s - start.stamp_s) / span_s
+        step = end.pose.since(start.pose)
+        turn_rad = share * step.yaw_rad
+        if self._turned and -_KEPT_S < stamp_s - self._turned[-1][0] < _REACH_S:
+            first, now, last = map(self._gyro_rad, (start.stamp_s, stamp_s, end.stamp_s))
+            turn_rad += now - first - share * (last - first)
+        pose = start.pose.then(Pose(share * step.x_m, share * step.y_m, turn_rad))
+        return Moving(pose, step.x_m / span_s, step.yaw_rad / span_s)
+
+    def _gyro_rad(self, stamp_s: float) -> float:
+        index = max(bisect_right(self._turned, stamp_s, key=_stamp) - 1, 0)
+        since_s, turned_rad, rate = self._turned[index]
+        if index + 1 < len(self._turned):
+            rate = (rate + self._turned[index + 1][2]) / 2
+        return turned_rad + (stamp_s - since_s) * rate
+
+    def _is_jump(self, reading: Odometry) -> bool:
+        last = self._poses[-1]
+        gap_s = reading.stamp_s - last.stamp_s
+        if gap_s < 0:
+            return True
+        if len(self._poses) < 2:
+            return False
+        before = self._poses[max(len(self._poses) - 5, 0)]
+        speed_m_s = last.pose.distance_m(*before.pose[:2]) / (last.stamp_s - before.stamp_s)
+        moved_m = last.pose.distance_m(*reading.pose[:2])
+        turned_rad = abs(wrap(reading.pose.yaw_rad - last.pose.yaw_rad))
+        return moved_m > 0.06 + (2 * speed_m_s + 0.5) * gap_s or turned_rad > 0.25 + 3 * gap_s

@@ -1,0 +1,99 @@
+"""The ingest stage: a frame and the latest readings in, a view that can be trusted out."""
+
+import math
+
+import cv2
+import numpy as np
+
+from ros2_vistars.core.camera import Lens
+from ros2_vistars.core.pose import Pose
+from ros2_vistars.core.records import Frame, Sensed, State, Status, View
+from ros2_vistars.stages.ingest.history import PoseHistory
+from ros2_vistars.stages.ingest.rectify import Rectifier
+from ros2_vistars.stages.ingest.settings import PI_CAMERA_HFOV_DEG, CameraSettings
+
+_BLACK_LEVEL = 16  # of 255; nearly all of a black frame is darker
+_VISIBLE_STEP_M, _VISIBLE_TURN_RAD = 0.003, 0.005  # any picture would have changed by now
+_REWIND_S = 0.5
+
+_UNCALIBRATED = Status(
+    State.FAULT,
+    "the camera is not calibrated: set camera.calibration to its YAML, or camera.hfov_deg",
+)
+_BLACK = Status(State.BLIND, "the picture is black: check the light and the lens cap")
+_FROZEN = Status(State.BLIND, "the picture is frozen: restart the camera's driver")
+
+
+class IngestStage:
+    """Rectifies each frame, finds its pose, and names what is wrong with it."""
+
+    def __init__(self, settings: CameraSettings) -> None:
+        self._settings = settings
+        self._history = PoseHistory()
+        self._rectifier: Rectifier | None = None
+        self._source: tuple[Lens | None, tuple[int, ...]] | None = None
+        self._fresh: View | None = None  # the last view whose picture was new
+        self._rewinds = 0
+
+    def step(self, sensed: Sensed) -> View:
+        """Return the view of one frame."""
+        for odometry in sensed.odometry:
+            self._history.add_odometry(odometry)
+        for gyro in sensed.gyro:
+            self._history.add_gyro(gyro)
+        frame = sensed.frame
+        stamp_s = frame.stamp_s - self._settings.delay_s
+        if self._fresh and stamp_s < self._fresh.stamp_s - _REWIND_S:
+            self._rewinds += 1
+            self._fresh = None
+
+        rectifier = self._rectifier_for(frame)
+        image = rectifier(frame.image)
+        pose, speed_m_s, turn_rad_s = self._history.at(stamp_s) or (None, 0.0, 0.0)
+        repeated = self._fresh is not None and np.array_equal(image, self._fresh.image)
+        mean, deviation = (float(value[0, 0]) for value in cv2.meanStdDev(image))
+
+        fault = None
+        if frame.lens is None and not self._settings.hfov_deg:
+            fault = _UNCALIBRATED
+        elif mean + 2 * deviation < _BLACK_LEVEL:
+            fault = _BLACK
+        elif repeated and deviation > 1 and self._has_moved(pose):
+            fault = _FROZEN
+        elif pose is None and self._history:
+            fault = _out_of_step(self._history.lag_s(stamp_s))
+
+        epoch = self._history.jumps + self._rewinds
+        view = View(stamp_s, image, rectifier.camera, pose, speed_m_s, turn_rad_s, epoch, fault)
+        if not repeated or (self._fresh and self._fresh.pose is None):
+            self._fresh = view
+        return view
+
+    def _rectifier_for(self, frame: Frame) -> Rectifier:
+        source = (frame.lens, frame.image.shape)
+        if self._rectifier is None or source != self._source:
+            self._rectifier, self._source = Rectifier(self._lens(frame), self._settings), source
+        return self._rectifier
+
+    def _lens(self, frame: Frame) -> Lens:
+        settings = self._settings
+        height, width = frame.image.shape
+        if frame.lens and (settings.calibration or not settings.hfov_deg):
+            return frame.lens.resized(width, height)
+        return Lens.ideal(width, height, settings.hfov_deg or PI_CAMERA_HFOV_DEG, settings.fisheye)
+
+    def _has_moved(self, pose: Pose | None) -> bool:
+        """A simulator's camera has no noise, so a still robot may rightly see the same picture."""
+        if pose is None or self._fresh is None or self._fresh.pose is None:
+            return False
+        step = pose.since(self._fresh.pose)
+        return math.hypot(*step[:2]) > _VISIBLE_STEP_M or abs(step.yaw_rad) > _VISIBLE_TURN_RAD
+
+
+def _out_of_step(lag_s: float) -> Status:
+    side = "behind" if lag_s > 0 else "ahead of"
+    return Status(
+        State.FAULT,
+        f"odometry's stamps are {abs(lag_s):.1f} s {side} the camera's: "
+        "check that the base is running and that both use one clock",
+    )
