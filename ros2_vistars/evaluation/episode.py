@@ -1,0 +1,92 @@
+"""The one episode runner: any driver in any world, scored from the world's truth."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+from ros2_vistars.core.records import Order, Sensed, State, Status, Task
+from ros2_vistars.core.robot import STOP, Command
+from ros2_vistars.sim.ways import CRUISE_M_S
+from ros2_vistars.sim.world import Truth, World
+
+ARRIVAL_M = 0.15
+_FINAL = (State.ARRIVED, State.BLOCKED, State.LOST)
+
+
+class Driver(Protocol):
+    """Whatever turns the sensors into commands."""
+
+    def step(self, sensed: Sensed, order: Order) -> tuple[Command, Status]:
+        """Return the command for the next frame period, and the driver's own account of itself."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How an episode ended."""
+
+    ending: str  # arrived, blocked, lost, contact, missed (stopped short), timeout or wandered
+    success: bool  # the ending is the one that the scene asks for
+    reason: str  # the driver's last status
+    time_s: float
+    distance_m: float
+    clearance_m: float  # the least on the way
+    time_ratio: float | None  # against a straight drive at 0.2 m/s, if it arrived
+    miss_m: float | None  # from the true goal, which includes odometry's drift
+
+    @property
+    def contact(self) -> bool:
+        """Whether the robot touched anything."""
+        return self.ending == "contact"
+
+
+def first_order(world: World) -> Order:
+    """Return the scene's job, with the goal in odometry's frame as it stands now."""
+    if world.scene.goal_m is None:
+        return Order(1, Task.WANDER)
+    truth = world.truth
+    return Order(1, Task.GOAL, truth.odometry.to_world(*truth.pose.to_body(*world.scene.goal_m)))
+
+
+def run_episode(
+    world: World, driver: Driver, watch: Callable[[Truth], None] | None = None
+) -> Outcome:
+    """Drive until contact, the driver's own ending, or the time limit. The caller closes the world.
+
+    `watch` is called after each of the driver's steps.
+    """
+    scene, order, start = world.scene, first_order(world), world.truth
+    command, ending, distance_m, clearance_m = STOP, "", 0.0, start.clearance_m
+    while not ending:
+        before = world.truth
+        command, status = driver.step(world.step(command), order)
+        truth = world.truth
+        distance_m += truth.pose.distance_m(before.pose.x_m, before.pose.y_m)
+        clearance_m = min(clearance_m, 0.0 if truth.contact else truth.clearance_m)
+        if watch:
+            watch(truth)
+        ending = _ending(truth, status, order, truth.time_s - start.time_s >= scene.time_limit_s)
+    time_s = truth.time_s - start.time_s
+    wanted, time_ratio, miss_m = "wandered", None, None
+    if scene.goal_m is not None:
+        wanted, miss_m = (
+            "blocked" if scene.shut else "arrived",
+            truth.pose.distance_m(*scene.goal_m),
+        )
+        if ending == "arrived":
+            time_ratio = time_s * CRUISE_M_S / max(start.pose.distance_m(*scene.goal_m), ARRIVAL_M)
+    return Outcome(
+        ending, ending == wanted, str(status), time_s, distance_m, clearance_m, time_ratio, miss_m
+    )
+
+
+def _ending(truth: Truth, status: Status, order: Order, out_of_time: bool) -> str:
+    """Name the ending, if this is one. Arrival is judged by odometry, as the goal was given."""
+    if truth.contact:
+        return "contact"
+    if status.state is State.ARRIVED and truth.odometry.distance_m(*order.goal_m) > ARRIVAL_M:
+        return "missed"
+    if status.state in _FINAL:
+        return status.state.value
+    if out_of_time:
+        return "wandered" if order.task is Task.WANDER and status.state.moves else "timeout"
+    return ""

@@ -1,0 +1,65 @@
+"""The Burger's base: what it makes of a command, and what it reports of its motion."""
+
+import math
+
+import numpy as np
+
+from ros2_vistars.core.pose import Pose, arc
+from ros2_vistars.core.records import Gyro, Odometry
+from ros2_vistars.core.robot import STOP, Command
+from ros2_vistars.sim.rig import Flaws, Rig
+
+WHEEL_RADIUS_M = 0.033
+WHEEL_SEPARATION_M = 0.16
+SERVO_LIMIT_M_S = 0.2097
+REPORT_HZ = 20.0
+
+
+def obeyed(command: Command, flaws: Flaws) -> Command:
+    """Return the motion that a command gives: truncated, with each wheel held to its limit."""
+    if not all(map(math.isfinite, command)):
+        return STOP
+    linear, angular = command
+    if step := flaws.command_step:
+        linear, angular = (math.trunc(round(speed / step, 6)) * step for speed in command)
+    left, right = (
+        min(
+            max(linear + side * angular * WHEEL_SEPARATION_M / 2, -SERVO_LIMIT_M_S), SERVO_LIMIT_M_S
+        )
+        for side in (-1, 1)
+    )
+    return Command((left + right) / 2, (right - left) / WHEEL_SEPARATION_M)
+
+
+class Odometer:
+    """Wheel odometry and a gyro, which report on a clock of their own."""
+
+    def __init__(self, rig: Rig) -> None:
+        self.pose = rig.flaws.odometry_start
+        self._flaws = rig.flaws
+        self._rng = np.random.default_rng([rig.seed, 3])
+        self._reports = 0
+        self._odometry: list[Odometry] = []
+        self._gyro: list[Gyro] = []
+
+    def roll(self, wheels: Command, true_turn_rad_s: float, start_s: float, end_s: float) -> None:
+        """Count a stretch of steady motion. The wheels may turn while the body does not."""
+        flaws = self._flaws
+        while (stamp_s := flaws.odometry_phase_s + self._reports / REPORT_HZ) <= end_s + 1e-9:
+            error_rad_s = self._rng.normal(flaws.gyro_bias_rad_s, flaws.gyro_noise_rad_s)
+            self._odometry.append(Odometry(stamp_s, self._after(wheels, stamp_s - start_s)))
+            self._gyro.append(Gyro(stamp_s, true_turn_rad_s + error_rad_s))
+            self._reports += 1
+        self.pose = self._after(wheels, end_s - start_s)
+
+    def take(self) -> tuple[tuple[Odometry, ...], tuple[Gyro, ...]]:
+        """Return the readings since the last call."""
+        readings = tuple(self._odometry), tuple(self._gyro)
+        self._odometry, self._gyro = [], []
+        return readings
+
+    def _after(self, wheels: Command, span_s: float) -> Pose:
+        flaws = self._flaws
+        length_m = wheels.linear_m_s * span_s * (1 + flaws.distance_error)
+        turn_rad = wheels.angular_rad_s * span_s * (1 + flaws.turn_error)
+        return self.pose.then(arc(length_m, turn_rad + length_m * flaws.veer_rad_per_m))

@@ -1,0 +1,121 @@
+"""The simulated robot as it really is: its camera, its mount and its flaws."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ros2_vistars.config import Config
+from ros2_vistars.core.arrays import Doubles
+from ros2_vistars.core.camera import Lens, Mount
+from ros2_vistars.core.pose import Pose
+
+PI_CAMERA_HFOV_DEG = 62.2
+
+
+@dataclass(frozen=True)
+class Flaws:
+    """How the sensors and the base depart from the ideal. The defaults are no flaws."""
+
+    mount_error: Mount = Mount(0.0, 0.0)  # what the user measured, less the truth
+    shake_rad: float = 0.0  # deviation about each axis, anew for each frame, while driving
+    stamp_delay_s: float = 0.0
+    readout_s: float = 0.0  # from the top row's exposure to the bottom's
+    hunting: float = 0.0  # swing of the exposure, as a share
+    noise_grey: float = 0.4  # with none at all, a still view would be taken for a frozen camera
+    black_share: float = 0.0  # of frames
+    odometry_start: Pose = Pose()
+    odometry_phase_s: float = 0.0
+    distance_error: float = 0.0  # as a share
+    turn_error: float = 0.0  # as a share
+    veer_rad_per_m: float = 0.0
+    gyro_bias_rad_s: float = 0.0
+    gyro_noise_rad_s: float = 0.0
+    command_step: float = 0.0  # commands are truncated to multiples of this
+    latency_s: float = 0.0  # from a frame's arrival to its command's effect; at most a frame
+
+
+@dataclass(frozen=True)
+class Rig:
+    """One robot. Only a simulator may read it; the stack gets `told`."""
+
+    mount: Mount = Mount(0.1, 0.04)
+    lens: Lens = Lens.ideal(320, 240, PI_CAMERA_HFOV_DEG)
+    flaws: Flaws = Flaws()
+    rate_hz: float = 20.0
+    seed: int = 0
+
+    @classmethod
+    def draw(
+        cls, seed: int, flaws: bool = True, lens: Lens | None = None, rate_hz: float = 20.0
+    ) -> "Rig":
+        """Return this seed's robot. Its mount is the same with or without flaws."""
+        rng = np.random.default_rng([seed, 1])
+        mount = Mount(rng.uniform(0.08, 0.18), rng.uniform(0.02, 0.08), rng.uniform(-0.05, 0.25))
+        lens = lens or cls.lens
+        if not flaws:
+            return cls(mount, lens, Flaws(), rate_hz, seed)
+        drawn, barrel = _draw_flaws(rng, mount), rng.uniform(-0.08, 0.08)
+        crooked = mount._replace(
+            roll_rad=-drawn.mount_error.roll_rad, yaw_rad=-drawn.mount_error.yaw_rad
+        )
+        if lens.model == "plumb_bob" and not lens.distortion and lens.fx > lens.width / 2:
+            lens = replace(lens, distortion=(barrel, -barrel / 4, 0.0, 0.0, 0.0))
+        return cls(crooked, lens, drawn, rate_hz, seed)
+
+    def told(self, config: Config) -> Config:
+        """Return `config` with the mount as a user would have measured it."""
+        measured = zip(Mount._fields, self.mount, self.flaws.mount_error, strict=True)
+        return config.updated({f"camera.{key}": true + error for key, true, error in measured})
+
+    def pixels(self) -> Doubles:
+        """Return every pixel's coordinates (height, width, 2)."""
+        return np.dstack(np.meshgrid(np.arange(self.lens.width), np.arange(self.lens.height))) * 1.0
+
+    def body_rays(self, xy: Doubles | None = None) -> Doubles:
+        """Return unit rays (..., 3) in the body's axes through pixels, by default all of them."""
+        return (
+            _optical_rays(self.lens, self.pixels() if xy is None else xy) @ self.mount.rotation().T
+        )
+
+    def row_delay_s(self, row: Doubles) -> Doubles:
+        """Return how long after the middle row a row is exposed."""
+        return ((row + 0.5) / self.lens.height - 0.5) * self.flaws.readout_s
+
+
+def _draw_flaws(rng: np.random.Generator, mount: Mount) -> Flaws:
+    def about(size: float) -> float:
+        return float(size * rng.uniform(0.7, 1.3) * rng.choice((-1, 1)))
+
+    degree = math.radians(1)
+    return Flaws(
+        mount_error=Mount(about(0.05 * mount.height_m), 0.0, *(about(degree) for _ in range(3))),
+        shake_rad=0.17 * degree,
+        stamp_delay_s=0.025,
+        readout_s=0.02,
+        hunting=0.1,
+        noise_grey=2.0,
+        black_share=0.002,
+        odometry_start=Pose(rng.uniform(-3, 3), rng.uniform(-3, 3), rng.uniform(-math.pi, math.pi)),
+        odometry_phase_s=rng.uniform(0.005, 0.045),
+        distance_error=rng.uniform(-0.02, 0.02),
+        turn_error=rng.uniform(-0.02, 0.02),
+        veer_rad_per_m=rng.uniform(-0.01, 0.01),
+        gyro_bias_rad_s=rng.uniform(-0.003, 0.003),
+        gyro_noise_rad_s=0.003,
+        command_step=0.01,
+        latency_s=0.025,
+    )
+
+
+def _optical_rays(lens: Lens, xy: Doubles) -> Doubles:
+    """Invert `Lens.project`, for mild distortion or an ideal fisheye."""
+    focal = np.array([lens.fx, lens.fy])
+    flat = (xy - (lens.cx, lens.cy)) / focal
+    if lens.model == "equidistant":
+        angle = np.linalg.norm(flat, axis=-1, keepdims=True)
+        return np.concatenate([flat * np.sinc(angle / np.pi), np.cos(angle)], axis=-1)
+    for _ in range(6 if any(lens.distortion) else 0):
+        flat += (xy - lens.project(flat)) / focal
+    rays = np.concatenate([flat, np.ones_like(flat[..., :1])], axis=-1)
+    return rays / np.linalg.norm(rays, axis=-1, keepdims=True)
