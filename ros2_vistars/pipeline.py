@@ -52,7 +52,7 @@ WIRING = (
     Wire("memory", lambda c: MemoryStage(c.memory, c.robot),
          takes=("view", "motion", "segments"), gives="surroundings"),
     Wire("mission", lambda c: MissionStage(c.mission, c.robot),
-         takes=("order", "view", "motion", "surroundings"), gives="intent"),
+         takes=("order", "view", "surroundings"), gives="intent"),
     Wire("steering", lambda c: SteeringStage(c.steering, c.robot),
          takes=("intent", "surroundings"), gives="steering"),
 )

@@ -186,6 +186,7 @@ class Scan:
     bearing_rad: Floats  # (rays,) increasing
     obstacle_m: Floats  # (rays,) to the nearest obstacle, NaN where none was seen
     free_m: Floats  # (rays,) how far the floor was seen to be clear, 0 where it was not
+    rise_m: Floats | None = None  # (rays,) how far above the camera the obstacle was seen
 
 
 @dataclass(frozen=True)
@@ -217,6 +218,7 @@ class Surroundings:
     movers: tuple[Mover, ...]
     seen_ahead_m: float  # how far straight ahead of the axle the floor is known to be clear
     clear_behind_m: float = 0.0  # how far straight back it is
+    stalled: bool = False  # the robot is pushing against something unseen
 
 
 @dataclass(frozen=True)
@@ -238,7 +240,7 @@ class Steering:
     bearing_rad: Floats  # (bearings,) increasing, once round the robot
     terms: dict[str, Floats] = field(default_factory=dict)
     chosen_rad: float = math.nan
-    request: Command | None = None  # None unless the state moves
+    request: Command | None = None  # None unless the state moves, or has just stopped
 
     @property
     def total(self) -> Floats:

@@ -69,9 +69,9 @@ def _compare(image: Floats, x: float, y: float, patch: Floats) -> tuple[float, .
         along_x += residual * load(patch, _GX + row, 0)
         along_y += residual * load(patch, _GY + row, 0)
         above = below
-    offset = float(total(plain))
+    offset = np.float64(total(plain))
     error = max(total(squared) - offset * offset / _AREA, 0.0) + _QUANTISATION
-    return error, offset, float(total(along_x)), float(total(along_y))
+    return error, offset, np.float64(total(along_x)), np.float64(total(along_y))
 
 
 @inlined

@@ -7,6 +7,15 @@ from ros2_vistars.core.settings import Settings, setting
 
 @dataclass(frozen=True)
 class HeadingSettings(Settings):
-    """The MSTd templates."""
+    """The MSTd templates, and how far odometry is trusted."""
 
     method: str = setting("mstd", "The model, or its baseline.", choices=("mstd", "least_squares"))
+    azimuth_step_deg: float = setting(1.0, "Spacing of the templates across.", (0.25, 4.0))
+    elevation_step_deg: float = setting(5.0, "Spacing of the templates up and down.", (0.5, 7.0))
+    recurrence: float = setting(
+        0.2, "Gain of the templates' feedback, which steadies the winner over time.", (0.0, 10.0)
+    )
+    shake_rad: float = setting(
+        0.005, "Rotation between two views that odometry misses.", (1e-4, 0.1)
+    )
+    timing_s: float = setting(0.035, "Likely error in the stamps of frames.", (0.0, 0.5))

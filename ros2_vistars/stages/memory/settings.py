@@ -7,6 +7,10 @@ from ros2_vistars.core.settings import Settings, setting
 
 @dataclass(frozen=True)
 class MemorySettings(Settings):
-    """How long obstacles are kept."""
+    """Which obstacles are kept, and for how long."""
 
-    fade_m: float = setting(15.0, "Travel after which an unseen obstacle is forgotten.", (0.5, 100))
+    reach_m: float = setting(
+        2.0, "Obstacles are remembered when seen within this range.", (0.5, 20)
+    )
+    fade_m: float = setting(25.0, "Travel after which an unseen obstacle is forgotten.", (0.5, 500))
+    coast_s: float = setting(2.5, "How long a mover is followed once out of sight.", (0.1, 10.0))

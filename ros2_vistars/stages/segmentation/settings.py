@@ -7,6 +7,16 @@ from ros2_vistars.core.settings import Settings, setting
 
 @dataclass(frozen=True)
 class SegmentationSettings(Settings):
-    """What counts as an obstacle."""
+    """What counts as an obstacle, and as a mover."""
 
-    sigmas: float = setting(3.0, "How far an obstacle must exceed the floor in expansion.", (1, 10))
+    sigmas: float = setting(
+        3.5, "How surely an obstacle must expand faster than the floor.", (1, 10)
+    )
+    lowest_heights: float = setting(
+        0.15, "Lower things, in camera heights, are floor.", (0.02, 0.9)
+    )
+    headroom_m: float = setting(0.025, "Room that the robot needs above itself.", (0.0, 1.0))
+    faintest_contour: float = setting(
+        3.0, "The least step in grey level that ends a blank surface.", (1.0, 64.0)
+    )
+    slowest_mover_m_s: float = setting(0.06, "Slower things are taken to stand still.", (0.01, 5.0))

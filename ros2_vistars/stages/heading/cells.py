@@ -1,0 +1,73 @@
+"""Flow as MSTd sees it: on rays, with a known rotation taken out, one array row a quantity.
+
+A still point whose derotated reference ray is (x, y) moves by exactly
+
+    e = n (x tz - tx, y tz - ty)
+
+where t is the unit direction of travel, and n is the distance travelled over the point's depth.
+"""
+
+import cv2
+import numpy as np
+
+from ros2_vistars.core.arrays import Doubles, Floats
+from ros2_vistars.core.jit import kernel
+from ros2_vistars.core.records import Flow
+
+X, Y, EX, EY, PXX, PXY, PYY = range(7)
+_WARP = 0.012  # a patch changes shape as it moves, which costs about this share of its flow
+_BLOCKS = 128
+
+
+def derotated(flow: Flow, turn_rad: Doubles) -> Floats:
+    """Return the (7, cells) table of a flow field, less a rotation vector."""
+    to_reference = np.asarray(cv2.Rodrigues(turn_rad)[0], float)
+    return _derotated(flow.xy, flow.flow_px, flow.precision, flow.camera.pinhole, to_reference)
+
+
+@kernel
+def _derotated(
+    xy: Floats, flow_px: Floats, precision: Floats, pinhole: tuple[float, ...], r: Doubles
+) -> Floats:
+    _, _, focal, cx, cy = pinhole
+    rows, columns = xy.shape[:2]
+    cells = np.empty((7, rows * columns), np.float32)
+    for row in range(rows):
+        for column in range(columns):
+            x, y = (xy[row, column, 0] - cx) / focal, (xy[row, column, 1] - cy) / focal
+            rx, ry = x - flow_px[row, column, 0] / focal, y - flow_px[row, column, 1] / focal
+            scale = 1 / (r[0, 2] * rx + r[1, 2] * ry + r[2, 2])
+            was_x = (r[0, 0] * rx + r[1, 0] * ry + r[2, 0]) * scale
+            was_y = (r[0, 1] * rx + r[1, 1] * ry + r[2, 1]) * scale
+            trace = (precision[row, column, 0] + precision[row, column, 2]) * focal**2
+            trust = focal**2 / (1 + trace / 2 * _WARP**2 * ((x - was_x) ** 2 + (y - was_y) ** 2))
+            i = row * columns + column
+            cells[X, i], cells[Y, i] = was_x, was_y
+            cells[EX, i], cells[EY, i] = x - was_x, y - was_y
+            for part in range(3):
+                cells[PXX + part, i] = precision[row, column, part] * trust
+    return cells
+
+
+@kernel
+def corners(cells: Floats, columns: int) -> Floats:
+    """Return the table of about 128 cells: in each block, the best at knowing both directions."""
+    rows = cells.shape[1] // columns
+    side = max(int(np.sqrt(rows * columns / _BLOCKS) + 0.5), 1)
+    chosen = np.empty(cells.shape[1], np.intp)
+    count = 0
+    for top in range(0, rows, side):
+        for left in range(0, columns, side):
+            best = 0.0
+            for row in range(top, min(top + side, rows)):
+                for i in range(row * columns + left, row * columns + min(left + side, columns)):
+                    xx, xy, yy = cells[PXX, i], cells[PXY, i], cells[PYY, i]
+                    weakest = (xx * yy - xy * xy) / (xx + yy + 1) - 1e-4 * (xx + yy)
+                    if weakest > best:
+                        best, chosen[count] = weakest, i
+            count += best > 0
+    table = np.empty((7, count), np.float32)
+    for part in range(7):
+        for index in range(count):
+            table[part, index] = cells[part, chosen[index]]
+    return table

@@ -1,0 +1,174 @@
+"""The heading stage (MSTd): self-motion from flow, with odometry as a prior where there is any."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ros2_vistars.core.arrays import Doubles, Floats
+from ros2_vistars.core.camera import Mount
+from ros2_vistars.core.records import Flow, SelfMotion, Stride
+from ros2_vistars.stages.heading import floor, spirals
+from ros2_vistars.stages.heading.estimators import ESTIMATORS, Estimator, Expected, Fit
+from ros2_vistars.stages.heading.refine import read
+from ros2_vistars.stages.heading.settings import HeadingSettings
+
+_FORWARD = np.array([0.0, 0.0, 1.0])
+_UNAIDED_TURN_SD_RAD = np.array([0.02, 0.05, 0.02])
+_WOBBLE_RAD = 0.008  # of the heading about the mount's
+_SLIP_M = 0.0004
+_NEAREST_HEIGHTS = 1.0  # few things come nearer than the camera is high
+_STALLED_SHARE = 0.75
+
+
+class _Travel(NamedTuple):
+    """Travel over the flow's span, and the motion since the previous view."""
+
+    metres: float  # signed, along the fit's direction; 0 when it cannot be seen
+    last_direction: Doubles
+    rotation_rad_s: Doubles
+
+
+class HeadingStage:
+    """Finds how the camera moved, then turns flow into expansion through that heading."""
+
+    def __init__(self, settings: HeadingSettings) -> None:
+        self._settings = settings
+        self._estimate: Estimator = ESTIMATORS[settings.method](settings)
+        self._tracker = floor.MountTracker(Mount(1.0, 0.0))
+        self._rotation_rad_s = np.zeros(3)
+
+    def step(self, flow: Flow) -> SelfMotion:
+        """Return the self-motion over one flow field."""
+        if flow.camera.mount != self._tracker.told:
+            self._tracker = floor.MountTracker(flow.camera.mount)
+        expected = self._from_odometry(flow.stride) if flow.stride else self._from_habit(flow)
+        fit = self._estimate(flow, expected) if flow.span_s else None
+        if fit is None or not math.isfinite(fit.unknowns.sum()):
+            return _unknown(flow, self._tracker.mount)
+        maps = read(fit.cells, fit.axes, fit.unknowns, fit.covariance)
+        if flow.stride:
+            travel = self._with_odometry(flow, flow.stride, expected, fit)
+        else:
+            travel = self._unaided(flow, fit, maps)
+        self._rotation_rad_s = travel.rotation_rad_s
+        return self._record(flow, fit, maps, travel)
+
+    def _from_odometry(self, stride: Stride) -> Expected:
+        mount, settings = self._tracker.mount, self._settings
+        turn_rad, travel_m = mount.carried(stride.whole)
+        distance_m = math.hypot(*travel_m) + 1e-7
+        late_rad = settings.timing_s * abs(stride.turn_change_rad_s)
+        scrub_rad = 0.04 * abs(stride.whole.yaw_rad)
+        shake_rad = settings.shake_rad
+        return Expected(
+            turn_rad,
+            np.array([shake_rad, math.hypot(shake_rad, late_rad, scrub_rad), shake_rad]),
+            shear_sd=3e-4 + late_rad,
+            direction=travel_m / distance_m if distance_m > 1e-6 else _FORWARD,
+            direction_sd_rad=min(
+                math.hypot(self._tracker.sd_rad, _WOBBLE_RAD, late_rad, _SLIP_M / distance_m), 0.3
+            ),
+            near_sd=(distance_m + _SLIP_M) / (_NEAREST_HEIGHTS * mount.height_m),
+        )
+
+    def _from_habit(self, flow: Flow) -> Expected:
+        return Expected(self._rotation_rad_s * flow.span_s, _UNAIDED_TURN_SD_RAD, shear_sd=3e-4)
+
+    def _with_odometry(self, flow: Flow, stride: Stride, expected: Expected, fit: Fit) -> _Travel:
+        """Take distance from the wheels, and correct their last step as the image did the span."""
+        mount = self._tracker.mount
+        travel_m = mount.carried(stride.whole)[1]
+        last_turn_rad, last_travel_m = mount.carried(stride.last)
+        distance_m, last_m = math.hypot(*travel_m), math.hypot(*last_travel_m)
+        rotation = last_turn_rad / flow.step_s + (fit.turn_rad - expected.turn_rad) / flow.span_s
+        if distance_m < 0.02 * mount.height_m:
+            return _Travel(0.0, np.full(3, math.nan), rotation)
+        correction = fit.direction - travel_m / distance_m
+        last = last_travel_m / last_m + correction if last_m > 1e-4 else np.full(3, math.nan)
+
+        # Take the prior back out of the fit, or the tracker would hear its own opinion.
+        kept = max(fit.covariance[4, 4], fit.covariance[5, 5]) / expected.direction_sd_rad**2
+        if kept < 0.7 and stride.whole.x_m > 0.2 * mount.height_m:
+            seen = travel_m / distance_m + correction / (1 - kept)
+            variance = expected.direction_sd_rad**2 * kept / (1 - kept) + (2 * _WOBBLE_RAD) ** 2
+            self._tracker.see_heading(seen, -(fit.axes[0] @ correction) / (1 - kept), variance)
+        return _Travel(distance_m, last, rotation)
+
+    def _unaided(self, flow: Flow, fit: Fit, maps: Floats) -> _Travel:
+        """Take the sense of travel from the sign of depth, and distance from the floor."""
+        rotation = fit.turn_rad / flow.span_s
+        if not fit.travels:
+            return _Travel(0.0, np.full(3, math.nan), rotation)
+        near, variance = maps[:2]
+        sure = near[near * near > 9 * variance]
+        sign = 1.0 if 2 * np.count_nonzero(sure > 0) >= len(sure) else -1.0
+        # On an arc, the chord over the span lags the chord of the last step by half the turn.
+        lead_rad = rotation * (flow.span_s - flow.step_s) / 2
+        x, y, z = ahead = fit.direction * math.copysign(1.0, fit.direction[2])
+        last = sign * fit.direction
+        last = last + lead_rad[[1, 2, 0]] * last[[2, 0, 1]] - lead_rad[[2, 0, 1]] * last[[1, 2, 0]]
+        mount = self._tracker.mount
+        if z > 0.7:
+            left_rad = math.atan2(-x, z) + mount.yaw_rad + fit.turn_rad[1] / -2
+            self._tracker.see_heading(ahead, left_rad, (2 * _WOBBLE_RAD) ** 2)
+        metres = floor.floor_travel_m(fit.cells, sign * near, variance, self._tracker.mount.floor())
+        if math.isnan(metres):  # no floor in sight: call the middling depth ten camera heights
+            metres = 10 * mount.height_m * float(np.median(np.abs(sure))) if len(sure) else 0.0
+        return _Travel(sign * metres, last, rotation)
+
+    def _record(self, flow: Flow, fit: Fit, maps: Floats, travel: _Travel) -> SelfMotion:
+        shape = flow.xy.shape[:2]
+        per_m = np.float32(1 / travel.metres if travel.metres else math.nan)
+        nearness, variance = maps[0] * per_m, maps[1] * per_m**2
+        travel_m = fit.direction * travel.metres
+        plane = self._tracker.mount.floor()
+        stalled = False
+        if flow.stride and abs(flow.stride.whole.x_m) > 0.1 * self._tracker.mount.height_m:
+            stalled = floor.still_share(fit.cells, nearness, variance, plane) > _STALLED_SHARE
+            if not stalled:
+                self._tracker.see_floor(fit.cells, nearness, variance)
+
+        closing_m_s = np.float32(travel_m[2] / flow.span_s)
+        expansion, expansion_variance = nearness * closing_m_s, variance * closing_m_s**2
+        vague = expansion_variance > (0.3 * expansion) ** 2 + np.float32(0.02**2)
+        x, y, z = travel.last_direction.tolist()
+        return SelfMotion(
+            azimuth_rad=math.atan2(-x, z),
+            elevation_rad=math.atan2(-y, math.hypot(x, z)),
+            rotation_rad_s=travel.rotation_rad_s,
+            curvature_per_m=spirals.curvature_per_m(
+                fit.cells, nearness, plane, fit.direction * np.sign(travel.metres), fit.base_rad
+            ),
+            mount=self._tracker.mount,
+            turn_rad=fit.turn_rad,
+            turn_covariance=fit.covariance[:3, :3].copy(),
+            travel_m=travel_m,
+            span_s=flow.span_s,
+            parallax_px=(maps[2:].T * np.float32(flow.camera.focal_px)).reshape(*shape, 2).copy(),
+            expansion=np.where(vague, np.float32(math.nan), expansion).reshape(shape),
+            expansion_variance=expansion_variance.reshape(shape),
+            nearness=nearness.reshape(shape),
+            nearness_variance=variance.reshape(shape),
+            stalled=stalled,
+        )
+
+
+def _unknown(flow: Flow, mount: Mount) -> SelfMotion:
+    blank = np.full(flow.xy.shape[:2], math.nan, np.float32)
+    return SelfMotion(
+        azimuth_rad=math.nan,
+        elevation_rad=math.nan,
+        rotation_rad_s=np.full(3, math.nan),
+        curvature_per_m=math.nan,
+        mount=mount,
+        turn_rad=np.zeros(3),
+        turn_covariance=np.eye(3),
+        travel_m=np.zeros(3),
+        span_s=0.0,
+        parallax_px=flow.flow_px,
+        expansion=blank,
+        expansion_variance=blank,
+        nearness=blank,
+        nearness_variance=blank,
+    )

@@ -1,0 +1,136 @@
+"""Obstacles as points in odometry's frame, each with evidence that sight adds to or takes from."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ros2_vistars.core.arrays import Doubles, Floats
+from ros2_vistars.core.jit import inlined, kernel
+from ros2_vistars.core.pose import Pose
+from ros2_vistars.core.records import Scan
+
+_X, _Y, _EVIDENCE, _RISE, _SEEN_FROM = range(5)
+_CAPACITY = 6000
+_SPACING_M = 0.025
+_BELIEVED, _CERTAIN = 1.0, 4.0
+_CLEARING = 0.3  # evidence lost for each look that finds floor instead
+_DOUBTING = 0.02  # and for each look, until the point is believed
+
+
+class Look(NamedTuple):
+    """One scan's circumstances."""
+
+    x_m: float  # of the camera
+    y_m: float
+    yaw_rad: float
+    lowest_slope: float  # the view's bottom and top edges, as rise over range
+    highest_slope: float
+    reach_m: float
+    weight: float  # 1 for a frame at 20 Hz
+    faded: float  # share of certainty that travel has worn away since the last
+
+
+class PointMemory:
+    """A bounded list of points. Its cost follows the obstacles, not the area."""
+
+    def __init__(self) -> None:
+        self._points = np.empty((_CAPACITY, 5))
+        self._count = 0
+
+    def see(self, scan: Scan, look: Look) -> Floats:
+        """Weigh a scan, and return the points (n, 2) that are now believed."""
+        rise_m = np.zeros_like(scan.free_m) if scan.rise_m is None else scan.rise_m
+        rays = (scan.bearing_rad, scan.obstacle_m, scan.free_m, rise_m)
+        self._count, believed = _see(self._points, self._count, rays, look)
+        return believed
+
+    def bump(self, pose: Pose, ahead_m: float, half_width_m: float) -> None:
+        """Remember something unseen across the robot's front, too low for any look to clear."""
+        for left_m in np.linspace(-half_width_m, half_width_m, 5):
+            self._count = min(self._count + 1, _CAPACITY)
+            point = (*pose.to_world(ahead_m, left_m), _CERTAIN, -math.inf, 0.0)
+            self._points[self._count - 1] = point
+
+    def erase(self, x_m: float, y_m: float, radius_m: float) -> None:
+        """Forget the points in a disc."""
+        points = self._points[: self._count]
+        points[np.hypot(points[:, _X] - x_m, points[:, _Y] - y_m) < radius_m, _EVIDENCE] = 0.0
+
+
+@inlined
+def _is_seen_through(point: Doubles, rays: tuple[Floats, ...], look: Look) -> bool:
+    """Say if the scan shows floor where this point is, or puts its surface somewhere nearer."""
+    bearings, obstacle_m, free_m, _ = rays
+    dx, dy = point[_X] - look.x_m, point[_Y] - look.y_m
+    range_m = math.sqrt(dx * dx + dy * dy)
+    if not look.lowest_slope * range_m < point[_RISE] < look.highest_slope * range_m:
+        return False
+    turned = (math.atan2(dy, dx) - look.yaw_rad - bearings[0]) % math.tau
+    ray = int(turned / (bearings[1] - bearings[0]))
+    if ray >= len(bearings) - 1:
+        return False
+    margin_m = 0.03 + 0.07 * range_m**2
+    if range_m < min(free_m[ray], free_m[ray + 1]) - margin_m:
+        return True
+    behind_m = range_m - obstacle_m[ray]
+    return margin_m < behind_m < 0.15 * point[_SEEN_FROM] ** 2 and range_m < 0.8 * point[_SEEN_FROM]
+
+
+@kernel
+def _see(points: Doubles, count: int, rays: tuple[Floats, ...], look: Look) -> tuple[int, Floats]:
+    bearings, obstacle_m, _, rise_m = rays
+    ahead_x, ahead_y = math.cos(look.yaw_rad), math.sin(look.yaw_rad)
+    widest = min(math.cos(bearings[0]), math.cos(bearings[-1])) - 0.1
+    visible, hit = np.empty(_CAPACITY, np.int32), np.zeros(_CAPACITY, np.bool_)
+    kept = in_view = 0
+    crowding = 0.05 * max(count / _CAPACITY - 0.8, 0.0)
+    for i in range(count):
+        point = points[i]
+        point[_EVIDENCE] -= look.faded * _CERTAIN + crowding
+        if point[_EVIDENCE] < _BELIEVED:
+            point[_EVIDENCE] -= _DOUBTING * look.weight
+        dx, dy = point[_X] - look.x_m, point[_Y] - look.y_m
+        range_m = math.sqrt(dx * dx + dy * dy)
+        in_sight = range_m < look.reach_m + 0.2 and dx * ahead_x + dy * ahead_y > widest * range_m
+        if in_sight and _is_seen_through(point, rays, look):
+            point[_EVIDENCE] -= _CLEARING * look.weight
+        if point[_EVIDENCE] > 0:
+            for column in range(5):
+                points[kept, column] = point[column]
+            visible[in_view] = kept
+            kept, in_view = kept + 1, in_view + in_sight
+
+    for ray, bearing in enumerate(bearings):
+        range_m = obstacle_m[ray]
+        if not range_m < look.reach_m:
+            continue
+        x = look.x_m + range_m * math.cos(look.yaw_rad + bearing)
+        y = look.y_m + range_m * math.sin(look.yaw_rad + bearing)
+        nearest, gap2 = -1, (_SPACING_M + 0.015 * range_m**2) ** 2
+        for i in visible[:in_view]:
+            apart2 = (points[i, _X] - x) ** 2 + (points[i, _Y] - y) ** 2
+            if apart2 < gap2:
+                nearest, gap2 = i, apart2
+        if nearest < 0:
+            if kept == _CAPACITY:
+                continue
+            nearest = visible[in_view] = kept
+            points[kept, _X], points[kept, _Y] = x, y
+            points[kept, _EVIDENCE], points[kept, _SEEN_FROM] = 0.0, range_m
+            kept, in_view = kept + 1, in_view + 1
+        point = points[nearest]
+        if not hit[nearest]:
+            hit[nearest] = True
+            gain = look.weight * min(0.3 / range_m, 0.4)
+            point[_EVIDENCE] = min(point[_EVIDENCE] + gain, _CERTAIN)
+        if range_m < 1.2 * point[_SEEN_FROM]:  # a far look does not move what a near one placed
+            point[_X] += 0.1 * (x - point[_X])
+            point[_Y] += 0.1 * (y - point[_Y])
+            point[_RISE], point[_SEEN_FROM] = rise_m[ray], min(point[_SEEN_FROM], range_m)
+
+    believed, found = np.empty((kept, 2), np.float32), 0
+    for i in range(kept):
+        believed[found, 0], believed[found, 1] = points[i, _X], points[i, _Y]
+        found += points[i, _EVIDENCE] >= _BELIEVED
+    return kept, believed[:found]

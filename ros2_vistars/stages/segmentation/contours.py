@@ -1,0 +1,127 @@
+"""Filling in blank surfaces, which have no flow, from the contours that bound them.
+
+Floor cannot reach the horizon. So a blank stretch that spans the horizon is something upright,
+and it stands no farther away than the first contour beneath it. That holds for a still robot too.
+"""
+
+import math
+
+import numpy as np
+
+from ros2_vistars.core.arrays import Bytes, Doubles, Floats
+from ros2_vistars.core.jit import inlined, kernel
+
+_WIDTH = 3  # pixels averaged across a ray
+_AHEAD, _BEHIND = 3, 10  # rows compared across a contour
+_HORIZON_RAD = 0.018  # how far off the horizon may be
+_SIGMAS = 4.5
+ENDLESS = math.inf
+
+
+@kernel
+def noise_level(image: Bytes) -> float:
+    """Return the standard deviation of the pixel noise, judged by the smoothest blocks."""
+    histogram = np.zeros(256, np.int32)
+    count = 0
+    for top in range(2, image.shape[0] - 5, 14):
+        for left in range(2, image.shape[1] - 9, 18):
+            if not 8 < image[top, left] < 250:  # clipped pixels show no noise
+                continue
+            roughness = 0
+            for y in range(top, top + 4):
+                for x in range(left, left + 8):
+                    roughness += abs(np.int32(image[y, x]) - np.int32(image[y + 1, x + 1]))
+            histogram[min(roughness // 2, 255)] += 1
+            count += 1
+    level, seen = 0, histogram[0]
+    while seen < count // 10:
+        level += 1
+        seen += histogram[level]
+    return level / 16 * 1.05  # the tenth centile of such a mean is about 0.95 sigma
+
+
+@inlined
+def _first_contour(profile: Floats, start: int, stop: int, threshold: float) -> float:
+    """Return where a profile first steps, between samples, or infinity if it never does."""
+    behind, count = profile[start] + profile[start + 1], 2
+    for i in range(start + 2, stop - _AHEAD):
+        ahead = (profile[i] + profile[i + 1] + profile[i + 2]) / _AHEAD
+        mean = behind / count
+        limit = (threshold + 0.01 * mean) * math.sqrt((1 + _AHEAD / count) / (1 + _AHEAD / _BEHIND))
+        if abs(ahead - mean) > limit or abs(profile[i] - mean) > 2 * limit:
+            # The step is where the profile gets half way to its new level.
+            last = min(i + _AHEAD + 1, stop - 1)
+            height = 0.0
+            for k in range(i, last + 1):
+                height = max(height, abs(profile[k] - mean))
+            for k in range(i - 1, last + 1):
+                now, before = abs(profile[k] - mean), abs(profile[k - 1] - mean)
+                if now >= min(height / 2, 4 * limit):
+                    return k - min(max((now - height / 2) / (now - before + 1e-6), 0.0), 1.0)
+        behind += profile[i]
+        if count < _BEHIND:
+            count += 1
+        else:
+            behind -= profile[i - _BEHIND]
+    return ENDLESS
+
+
+@kernel
+def blank_feet(
+    image: Bytes,
+    pinhole: tuple[float, ...],
+    to_body: Doubles,
+    bearings: Floats,
+    faintest: float,
+    noise: float,
+) -> Floats:
+    """Return (4, rays) of dips below the horizon, as tangents, NaN where there is none.
+
+    They are the foot of a blank stretch that spans the horizon (`ENDLESS` if it leaves the
+    image), the foot of one that starts just beneath it, the lowest dip in view, and the far
+    end of blank floor that starts there.
+    """
+    width, height, focal, cx, cy = pinhole
+    dips = np.full((4, len(bearings)), np.nan, np.float32)
+    profile = np.empty(image.shape[0], np.float32)
+    threshold = max(faintest, _SIGMAS * noise * math.sqrt((1 / _AHEAD + 1 / _BEHIND) / _WIDTH))
+    margin, m = max(int(_HORIZON_RAD * focal + 0.5), 2), to_body
+    for ray, bearing in enumerate(bearings):
+        cos, sin = math.cos(bearing), math.sin(bearing)
+        # The ray's image is the line on which `to_body` gives this bearing.
+        a, b, c = (
+            cos * m[1, 0] - sin * m[0, 0],
+            cos * m[1, 1] - sin * m[0, 1],
+            cos * m[1, 2] - sin * m[0, 2],
+        )
+        lx, ly, lz = (
+            cos * m[0, 0] + sin * m[1, 0],
+            cos * m[0, 1] + sin * m[1, 1],
+            cos * m[0, 2] + sin * m[1, 2],
+        )
+        horizon = int(cy + focal * ly / lz + 0.5)
+        start = stop = max(horizon - margin, 0)
+        while stop < height:
+            x = int(cx - (b * (stop - cy) + c * focal) / a + 0.5)
+            if not 1 <= x < width - 1:
+                break
+            profile[stop] = (
+                np.float32(image[stop, x - 1]) + image[stop, x] + image[stop, x + 1]
+            ) / _WIDTH
+            stop += 1
+        tall = low = far = math.nan
+        if horizon > 1 and stop > horizon + 4 * margin:
+            tall = _first_contour(profile, start, stop, threshold)
+            if tall <= horizon + margin:
+                tall, low = math.nan, _first_contour(profile, horizon + margin, stop, threshold)
+                low = low if low > horizon + 3 * margin else math.nan
+        if stop > start + 4 * margin:
+            blank = _first_contour(profile[:stop][::-1], 0, stop - start, threshold)
+            far = stop - 1 - blank if _BEHIND < blank < ENDLESS else math.nan
+        rows = (tall, low, stop - 1.0, far)
+        for kind in range(4):
+            y = (rows[kind] - cy) / focal
+            x = -(b * y + c) / a
+            dip = -(m[2, 0] * x + m[2, 1] * y + m[2, 2]) / (lx * x + ly * y + lz)
+            dips[kind, ray] = ENDLESS if rows[kind] == ENDLESS else dip
+    return dips

@@ -1,0 +1,136 @@
+"""Reading a fitted group as an object: whether it moves, where it is going, and when it hits."""
+
+import math
+
+import numpy as np
+
+from ros2_vistars.core.arrays import Bytes, Floats, Ints
+from ros2_vistars.core.camera import Camera
+from ros2_vistars.core.jit import kernel
+from ros2_vistars.core.records import SeenObject, SelfMotion
+from ros2_vistars.core.robot import RobotSettings
+from ros2_vistars.stages.segmentation.labels import DIP, MOVER
+from ros2_vistars.stages.segmentation.rays import RISE, FOOT, NEAREST
+from ros2_vistars.stages.segmentation.settings import SegmentationSettings
+
+_WIDEST_MOVER_HEIGHTS = 9.0
+_SHARED_ERROR = 4.0
+
+
+class ObjectReader:
+    """Reads the groups of one view. A crossing mover's flow misplaces it, so this mends the rays."""
+
+    def __init__(
+        self,
+        settings: SegmentationSettings,
+        robot: RobotSettings,
+        camera: Camera,
+        motion: SelfMotion,
+        bearings: Floats,
+        table: Floats,
+    ) -> None:
+        self._settings, self._robot, self._camera, self._motion = settings, robot, camera, motion
+        self._bearings, self._table = bearings, table
+        self._to_body = motion.mount.rotation()
+        self._rows = self._to_body.tolist()
+        self._ahead_m, self._left_m, _ = (self._to_body @ motion.travel_m).tolist()
+        self._turn_variance = float(motion.turn_covariance[1, 1])
+        self._own_ttc_s = np.full(len(bearings), math.nan)
+
+    def read(self, group: list[float], cells: tuple[Bytes, Floats, Ints]) -> SeenObject:
+        """Return one row of `grouping`'s table as an object."""
+        first, last, foot, doubt, top, ahead_m, left_m, ahead_var, left_var, support, gain = group
+        span = slice(int(first), int(last) + 1)
+        right_rad, left_rad = float(self._bearings[int(first)]), float(self._bearings[int(last)])
+        bearing_rad, width_rad = (left_rad + right_rad) / 2, left_rad - right_rad
+        height_m, span_s = self._motion.mount.height_m, self._motion.span_s or math.nan
+        range_m = height_m / foot
+
+        forward_m, sideways_m = self._ahead_m - ahead_m, self._left_m - left_m
+        forward_var = _SHARED_ERROR * ahead_var + (doubt * ahead_m) ** 2
+        sideways_var = (
+            _SHARED_ERROR * left_var + self._turn_variance * range_m**2 + (0.1 * ahead_m) ** 2
+        )
+        slowest_m = self._settings.slowest_mover_m_s * span_s
+        could_move = (
+            gain >= 3 and support > 0.25 and width_rad * range_m < _WIDEST_MOVER_HEIGHTS * height_m
+        )
+        crosses = could_move and sideways_m**2 > max(9 * sideways_var, slowest_m**2)
+        moving = crosses or (could_move and forward_m**2 > max(9 * forward_var, slowest_m**2))
+        if not moving:
+            ahead_m, left_m = self._ahead_m, self._left_m
+        depth_m = range_m * math.cos(bearing_rad)
+        ttc_s = depth_m / ahead_m * span_s if ahead_m > 0 else math.inf
+        if moving:
+            self._own_ttc_s[span] = ttc_s
+            _paint(*cells, int(first), int(last), foot)
+        if crosses:
+            self._table[NEAREST, span], self._table[RISE, span] = range_m, 0.0
+
+        # It is on a collision course if its own focus of expansion lies within it, as widened by
+        # the robot. That is to say that its bearing holds.
+        focus_rad = math.atan2(left_m, ahead_m)
+        reach_rad = width_rad / 2 + math.atan2(self._robot.half_width_m, range_m)
+        left_px, bottom_px = self._pixel(left_rad, foot)
+        right_px, top_px = self._pixel(right_rad, top)
+        return SeenObject(
+            bearing_rad,
+            width_rad,
+            range_m,
+            ttc_s,
+            self._pixel(focus_rad, 0.0) if ahead_m else (math.nan, math.nan),
+            (left_px, top_px, right_px, bottom_px),
+            moving,
+            (forward_m / span_s, sideways_m / span_s) if moving else (0.0, 0.0),
+            ahead_m > 0 and abs(focus_rad - bearing_rad) < reach_rad,
+        )
+
+    def ttc_s(self) -> float:
+        """Return the time to the nearest thing in the path, once every group has been read."""
+        mount = self._motion.mount
+        speed_m_s = self._ahead_m / self._motion.span_s if self._motion.span_s else 0.0
+        half_width_m = self._robot.half_width_m
+        return _nearest_ttc_s(
+            self._table, self._bearings, self._own_ttc_s, mount.height_m, half_width_m, speed_m_s
+        )
+
+    def _pixel(self, bearing_rad: float, dip: float) -> tuple[float, float]:
+        cos, sin, camera = math.cos(bearing_rad), math.sin(bearing_rad), self._camera
+        x, y, z = (cos * a + sin * b - dip * c for a, b, c in zip(*self._rows, strict=True))
+        scale = camera.focal_px / (z or 1e-9)
+        return camera.cx + x * scale, camera.cy + y * scale
+
+
+@kernel
+def _paint(labels: Bytes, places: Floats, rays: Ints, first: int, last: int, foot: float) -> None:
+    """Label a mover's cells, from its foot up."""
+    for row in range(labels.shape[0]):
+        for column in range(labels.shape[1]):
+            if first <= rays[row, column] < last and places[DIP, row, column] < foot:
+                labels[row, column] = MOVER
+
+
+@kernel
+def _nearest_ttc_s(
+    table: Floats,
+    bearings: Floats,
+    own_ttc_s: np.ndarray,
+    height_m: float,
+    half_width_m: float,
+    speed_m_s: float,
+) -> float:
+    """Return the mean time to contact over the rays that meet the nearest thing in the path."""
+    depth_m = np.full(len(bearings), math.inf)
+    for ray, bearing in enumerate(bearings):
+        range_m = height_m / table[FOOT, ray] if own_ttc_s[ray] > 0 else table[NEAREST, ray]
+        if abs(range_m * math.sin(bearing)) < half_width_m:
+            depth_m[ray] = range_m * math.cos(bearing)
+    nearest_m = math.inf
+    for ray in range(len(bearings) - 1):
+        nearest_m = min(nearest_m, max(depth_m[ray], depth_m[ray + 1]))
+    rate, count = 0.0, 0
+    for ray in range(len(bearings)):
+        if depth_m[ray] < 1.1 * nearest_m:
+            rate += 1 / own_ttc_s[ray] if own_ttc_s[ray] > 0 else speed_m_s / depth_m[ray]
+            count += 1
+    return count / rate if rate > 0 else math.nan
