@@ -138,6 +138,6 @@ def _rows(message: Any, row_bytes: int, step: int) -> Bytes:
     if len(message.data) < needed:
         raise RecordingError(
             f"the image's data are too short, {len(message.data)} bytes where {message.width}x"
-            f"{message.height} {message.encoding} needs {needed}: mend the publisher and record again"
+            f"{message.height} {message.encoding} needs {needed}: mend their publisher"
         )
     return np.ndarray((message.height, row_bytes), np.uint8, message.data, strides=(step, 1))

@@ -1,0 +1,46 @@
+"""`vistars info`: what a recording holds."""
+
+import argparse
+import json
+
+from ros2_vistars.cli.recording_options import add_recording, progress
+from ros2_vistars.config import Config
+from ros2_vistars.io.summary import Summary, summarise
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add this command's options."""
+    add_recording(parser)
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+
+
+def run(args: argparse.Namespace, config: Config) -> int:
+    """Print the summary."""
+    summary = summarise(args.recording, args.topic, args.fps, progress)
+    if args.json:
+        topics = [topic._asdict() for topic in summary.topics]
+        print(json.dumps({**vars(summary), "topics": topics}, indent=2))
+    else:
+        print("\n".join(map(_printable, _lines(summary))))
+    return 0
+
+
+def _lines(summary: Summary) -> list[str]:
+    size = f"{summary.frames} of {summary.width}x{summary.height}"
+    rows = {
+        "kind": summary.kind,
+        "frames": size if summary.frames else "0 (no camera)",
+        "duration": f"{summary.duration_s:.3f} s",
+        **summary.uses,
+    }
+    lines = [f"{name:<12} {value}" for name, value in rows.items()]
+    if summary.topics:
+        width = max(len(topic.name) for topic in summary.topics)
+        lines += ["", f"{'messages':>8}  {'topic':<{width}}  type"]
+        lines += [f"{t.messages:>8}  {t.name:<{width}}  {t.msgtype}" for t in summary.topics]
+    return lines
+
+
+def _printable(line: str) -> str:
+    """Keep a name from a file from acting on the terminal."""
+    return "".join(letter if letter.isprintable() else "?" for letter in line)

@@ -1,0 +1,92 @@
+"""`vistars replay`: the stages on a recording, with no ROS."""
+
+import argparse
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+
+import cv2
+
+from ros2_vistars.cli.compiling import announcing_compilation
+from ros2_vistars.cli.recording_options import add_recording, progress
+from ros2_vistars.config import Config
+from ros2_vistars.core.records import Order, Sensed, Task
+from ros2_vistars.io.output import replacing, results_folder
+from ros2_vistars.io.recording import open_recording
+from ros2_vistars.io.results import writing_maps, writing_steps
+from ros2_vistars.pipeline import Pipeline, Step
+from ros2_vistars.viz.report import Report
+
+STEPS, MAPS, REPORT = "steps.csv", "maps.npz", "report.html"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add this command's options."""
+    add_recording(parser)
+    parser.add_argument(
+        "--out", type=Path, metavar="DIR", help="where to write (default: a new folder in results)"
+    )
+    parser.add_argument("--maps", action="store_true", help=f"also write the expansion, to {MAPS}")
+    parser.add_argument("--no-report", action="store_true", help=f"do not write {REPORT}")
+    parser.add_argument("--force", action="store_true", help="replace earlier results in --out")
+
+
+def run(args: argparse.Namespace, config: Config) -> int:
+    """Replay the recording, and write its results."""
+    cv2.setNumThreads(1)
+    pipeline = Pipeline(config)
+    name = args.recording.resolve().name
+    report = None if args.no_report else Report(f"Replay of {name}")
+    faults: Counter[str] = Counter()
+    with ExitStack() as stack:
+        recording = stack.enter_context(
+            open_recording(args.recording, config, args.topic, args.fps)
+        )
+        out = results_folder(args.out, Path(name).stem, (STEPS, MAPS, REPORT), args.force)
+        writers = [stack.enter_context(writing_steps(out / STEPS))]
+        writers += [stack.enter_context(writing_maps(out / MAPS))] if args.maps else []
+        writers += [report.add] if report else []
+        stack.enter_context(announcing_compilation())
+        for step in wander(pipeline, progress(recording, recording.frames)):
+            faults[str(step.view.fault or "")] += 1
+            for write in writers:
+                write(step)
+
+    verdict, ok = _verdict(faults)
+    if report:
+        settings = {key: str(value) for key, value in config.overrides().items()}
+        with replacing(out / REPORT) as draft:
+            report.write(draft, verdict, ok, {**recording.facts, **settings})
+    _finish(out, verdict, {STEPS: True, MAPS: args.maps, REPORT: report is not None})
+    return 0
+
+
+def wander(pipeline: Pipeline, frames: Iterable[Sensed]) -> Iterator[Step]:
+    """Step through frames as if wandering, starting afresh whenever a drive has ended."""
+    order = Order(1, Task.WANDER)
+    for sensed in frames:
+        step = pipeline.step(sensed, order)
+        if not step.intent.status.state.moves and step.view.fault is None:
+            order = Order(order.serial + 1, Task.WANDER)
+        yield step
+
+
+def _verdict(faults: Counter[str]) -> tuple[str, bool]:
+    """Sum up a count of frames by their fault. It went well if most could be driven on."""
+    frames, sound = faults.total(), faults[""]
+    verdict = f"Replayed {frames} frame{'s' * (frames != 1)}"
+    if sound < frames:
+        commonest = next(fault for fault, _ in faults.most_common() if fault)
+        verdict += f", of which {frames - sound} could not be driven on ({commonest})"
+    return verdict, 2 * sound > frames
+
+
+def _finish(out: Path, verdict: str, written: dict[str, bool]) -> None:
+    """List the results, and clear away any that are left from the run that --force replaced."""
+    print(verdict)
+    for name, is_new in written.items():
+        if is_new:
+            print(out / name)
+        else:
+            (out / name).unlink(missing_ok=True)

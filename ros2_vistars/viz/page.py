@@ -1,0 +1,121 @@
+"""The report's one HTML file: a template with its style, script and data folded in."""
+
+import base64
+import html
+import json
+import math
+from collections.abc import Iterable
+from importlib import resources
+from string import Template
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ros2_vistars.viz import palette
+from ros2_vistars.viz.history import Moment, Sample
+from ros2_vistars.viz.plan import Plan
+from ros2_vistars.viz.snapshot import caption
+
+_SCRIPTS = ("drawing.js", "panels.js", "player.js")
+_COLOURS = (
+    "ink",
+    "muted",
+    "panel",
+    "rule",
+    "flow",
+    "heading",
+    "floor",
+    "obstacle",
+    "mover",
+    "path",
+)
+_JPEG_QUALITY = 70
+_MAX_BEARINGS = 180
+
+
+def render_page(title: str, verdict: str, ok: bool, facts: dict[str, str], data: Any) -> str:
+    """Return the page. Every text that is given stays text."""
+    rows = (f"<div><dt>{_text(k)}</dt><dd>{_text(v)}</dd></div>" for k, v in facts.items())
+    colours = "".join(f"--{name}:{getattr(palette, name.upper())};" for name in _COLOURS)
+    return Template(_asset("report.html")).substitute(
+        title=_text(title),
+        verdict=_text(verdict),
+        outcome="good" if ok else "bad",
+        facts="".join(rows),
+        style=f":root{{{colours}}}\n{_asset('report.css')}",
+        data=json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c"),
+        script="\n".join(map(_asset, _SCRIPTS)),
+    )
+
+
+def page_data(samples: list[Sample], moments: list[Moment], plan: Plan) -> dict[str, Any]:
+    """Return what the page's script draws."""
+    terms = list(dict.fromkeys(name for m in moments for name in m.snapshot.steering.terms))
+    series = {name: _numbers(getattr(s, name) for s in samples) for name in Sample._fields[:-2]}
+    return {
+        "series": {**series, "state": [sample.state.value for sample in samples]},
+        "terms": palette.term_colours(terms),
+        "moments": [_moment(moment) for moment in moments],
+        "plan": _plan(plan) if len(plan.path) else None,
+    }
+
+
+def _plan(plan: Plan) -> dict[str, Any]:
+    return {
+        "path": plan.path.round(3).tolist(),
+        "outlines": [np.round(outline, 3).tolist() for outline in plan.outlines],
+        "goal": plan.goal_m and _numbers(plan.goal_m),
+        "bounds": plan.bounds_m().tolist(),
+    }
+
+
+def _moment(moment: Moment) -> dict[str, Any]:
+    shot, pose = moment.snapshot, moment.sample.pose
+    steering = shot.steering
+    every = math.ceil(len(steering.bearing_rad) / _MAX_BEARINGS) or 1
+    _, jpeg = cv2.imencode(".jpg", shot.image, [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])
+    return {
+        "t": round(moment.sample.t_s, 4),
+        "status": str(shot.status),
+        "jpeg": base64.b64encode(jpeg.tobytes()).decode(),
+        "aspect": shot.image.shape[1] / shot.image.shape[0],
+        "arrows": _packed(shot.arrows, 1e-4),
+        "gain": round(shot.gain, 1),
+        "columns": shot.labels.shape[1],
+        "labels": base64.b64encode(shot.labels.tobytes()).decode(),
+        "expansion": _packed(shot.expansion, 1e-3),
+        "heading": shot.heading and _numbers(shot.heading),
+        "objects": [
+            {"box": _numbers(box), "caption": caption(seen), "moving": bool(seen.moving)}
+            for seen, box in shot.objects
+        ],
+        "halfFov": round(shot.half_fov_rad, 3),
+        "bearings": _packed(steering.bearing_rad[::every], 1e-3),
+        "terms": {name: _packed(term[::every]) for name, term in steering.terms.items()},
+        "chosen": _numbers([steering.chosen_rad])[0],
+        "pose": _numbers(pose) if math.isfinite(sum(pose)) else None,
+        "obstacles": _packed(moment.obstacles_m - pose[:2]),
+        "movers": _packed(moment.movers_m - pose[:2]),
+    }
+
+
+def _packed(values: ArrayLike, unit: float | None = None) -> tuple[float, str]:
+    """Return a unit, and the values as 16-bit counts of it, of which the lowest means unknown."""
+    array = np.asarray(values, np.float64)
+    unit = unit or float(np.abs(array[np.isfinite(array)]).max(initial=1e-3)) / 32767
+    counts = np.nan_to_num(np.clip(array / unit, -32767, 32767), nan=-32768).round().astype("<i2")
+    return unit, base64.b64encode(counts.tobytes()).decode()
+
+
+def _numbers(values: Iterable[float]) -> list[float | None]:
+    return [round(float(value), 4) if math.isfinite(value) else None for value in values]
+
+
+def _text(words: object) -> str:
+    return html.escape(str(words))
+
+
+def _asset(name: str) -> str:
+    return resources.files("ros2_vistars.viz").joinpath(name).read_text(encoding="utf-8")

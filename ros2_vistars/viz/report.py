@@ -1,0 +1,50 @@
+"""The report of a drive or a replay: one HTML file that needs no network."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from ros2_vistars.core.arrays import Doubles
+from ros2_vistars.core.pose import Pose
+from ros2_vistars.pipeline import Step
+from ros2_vistars.viz.history import History
+from ros2_vistars.viz.page import page_data, render_page
+from ros2_vistars.viz.plan import Plan
+
+
+class Report:
+    """Collects steps, thinning them so that its size is bounded however many come."""
+
+    def __init__(self, title: str) -> None:
+        self._title = title
+        self._history = History()
+
+    def add(self, step: Step, true_pose: Pose | None = None) -> None:
+        """Take the next step. With no true pose, the path is odometry's."""
+        self._history.add(step, true_pose)
+
+    def write(
+        self,
+        path: Path,
+        verdict: str,
+        ok: bool,
+        facts: dict[str, str],
+        outlines: Sequence[Doubles] = (),
+        goal_m: tuple[float, float] | None = None,
+    ) -> None:
+        """Write the page. `outlines` are (n, 2) polygons in the frame of the true pose."""
+        samples, moments = self._history.samples(), self._history.moments()
+        data = page_data(samples, moments, Plan.of(samples, outlines, goal_m))
+        page = render_page(self._title, verdict, ok, facts, {**data, "steps": self._history.steps})
+        path.write_text(page, encoding="utf-8", errors="replace")
+
+    def write_animation(
+        self,
+        path: Path,
+        outlines: Sequence[Doubles] = (),
+        goal_m: tuple[float, float] | None = None,
+    ) -> None:
+        """Write the same frames as a looping .webp or .gif of at most 1.5 MB."""
+        from ros2_vistars.viz.animation import encode_animation  # only this needs Pillow
+
+        plan = Plan.of(self._history.samples(), outlines, goal_m)
+        path.write_bytes(encode_animation(path, self._history.moments(), plan))
