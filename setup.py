@@ -1,5 +1,7 @@
 """One package for both pip and colcon's ament_python."""
 
+import subprocess
+import sys
 from glob import glob
 
 from setuptools import find_packages, setup
@@ -20,6 +22,24 @@ ROS_WHEELS = [
     )
 ]
 
+OPENCV = "opencv-python-headless>=4.5.4"
+
+# Succeeds where cv2 came from the system's packages, which pip cannot see, and uses numpy 1.
+_SYSTEM_OPENCV = """
+import cv2, numpy, importlib.metadata as pip
+assert numpy.__version__.startswith("1.")
+assert not any(found.name.startswith("opencv") and "python" in found.name
+               for found in pip.distributions())
+"""
+
+
+def opencv() -> str:
+    """Keep a robot's own OpenCV: another would hide it, and numpy 2 would break it."""
+    # -I looks past pip's isolated build, at the environment that is being installed into.
+    probe = subprocess.run([sys.executable, "-I", "-c", _SYSTEM_OPENCV], capture_output=True)
+    return OPENCV if probe.returncode else "numpy<2"
+
+
 setup(
     name=NAME,
     version="0.1.0",
@@ -35,17 +55,20 @@ setup(
         (f"share/{NAME}/config", glob("config/*.*")),
     ],
     install_requires=[
+        "backports.zstd; python_version < '3.14'",
         "joblib>=1.4",
+        "lz4",
         "numba>=0.60",
         "numpy>=1.26",
-        "opencv-python-headless>=4.5.4",
+        opencv(),
+        "pillow>=9",
         "pyyaml>=5.4",
-        "rosbags>=0.10",
+        "rosbags>=0.11",
         "tqdm>=4.60",
     ],
     extras_require={
         "all": ROS_WHEELS,
-        "test": ["hypothesis", "pytest"],
+        "test": ["hypothesis", "playwright", "pytest"],
         "lint": ["import-linter", "mypy", "ruff", "types-PyYAML", "types-tqdm"],
     },
     entry_points={"console_scripts": [f"vistars = {NAME}.cli.main:main"]},

@@ -1,0 +1,43 @@
+# Each target sets up what it needs in ./.venv. With a ROS sourced, its rclpy is used; else wheels.
+PYTHON ?= python3
+MAMBA ?= micromamba
+BIN := .venv/bin
+HAS_ROS := $(shell $(PYTHON) -c "import rclpy" 2>/dev/null && echo yes)
+INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --progress-bar off --quiet
+
+.PHONY: demo test lint setup gazebo
+
+demo: .venv/.has-demo
+	$(BIN)/vistars demo $(ARGS)
+
+# A sourced ROS brings pytest plugins of its own, which newer versions of pytest refuse.
+test: .venv/.has-test
+	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(BIN)/python -m pytest $(ARGS)
+
+lint: .venv/.has-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+setup: .venv/.has-test .venv/.has-lint
+
+gazebo: .gazebo/bin/gz
+
+.gazebo/bin/gz:
+	@command -v $(MAMBA) >/dev/null || { echo "install micromamba, or pass MAMBA=conda"; exit 1; }
+	$(MAMBA) create --yes --quiet --prefix ./.gazebo --override-channels --channel conda-forge \
+		python=3.11 gz-sim=10 gz-transport-python gz-msgs-python mesalib
+
+$(BIN)/pip:
+	@$(PYTHON) -c "import sys; sys.exit(not (3, 10) <= sys.version_info < (3, 13))" || \
+		{ echo "$(PYTHON) is not Python 3.10 to 3.12: pass PYTHON=python3.12"; exit 1; }
+	$(PYTHON) -m venv $(if $(HAS_ROS),--system-site-packages) .venv
+
+.venv/.has-demo: setup.py | $(BIN)/pip
+	$(INSTALL) --editable ".$(if $(HAS_ROS),,[all])"
+	@touch $@
+
+.venv/.has-test .venv/.has-lint: .venv/.has-%: .venv/.has-demo
+	$(INSTALL) --editable ".[$*]"
+	@touch $@

@@ -1,0 +1,31 @@
+"""The nodes on a recording. Their `cmd_vel` is renamed, so that no robot in earshot obeys it."""
+
+from pathlib import Path
+
+from launch import LaunchDescription
+from launch_ros.actions import Node
+
+from ros2_vistars.ros.launching import Given, argument, describe, stack, switch, vistars
+
+
+def _actions(given: Given) -> list[Node]:
+    play = ["play", str(Path(given["bag"]).expanduser()), "--wait", "--rate", given["rate"]]
+    play += ["--topic", given["topic"]] if given["topic"] else []
+    play += ["--loop"] if given["loop"] else []
+    renamed = [("cmd_vel", "vistars/replayed_cmd_vel")]
+    return [
+        stack(given, "--set", "guard.needs_base=false", remappings=renamed),
+        vistars(given, *play),
+    ]
+
+
+def generate_launch_description() -> LaunchDescription:
+    """Return the launch."""
+    return describe(
+        _actions,
+        argument("bag", None, "A bag, a video or a folder of pictures"),
+        argument("topic", "", "The bag's camera topic, if it has several"),
+        argument("rate", "1.0", "Speed, against real time"),
+        switch("loop", False, "Start again at the end, instead of ending the launch"),
+        sim_time=True,
+    )

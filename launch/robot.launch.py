@@ -1,0 +1,39 @@
+"""The nodes and the guard on a real Burger, beside TurtleBot3's own bring-up."""
+
+from launch import LaunchDescription
+from launch_ros.actions import Node
+
+from ros2_vistars.ros.launching import Given, argument, describe, stack, switch
+
+# Without `sensor_mode`, a small size selects a 28 degree crop of the Pi camera v2's sensor.
+PI_CAMERA = {
+    "sensor_mode": "1640:1232",
+    "width": 320,
+    "height": 240,
+    "format": "RGB888",
+    "FrameDurationLimits": [50_000, 50_000],
+}
+
+
+def _actions(given: Given) -> list[Node]:
+    actions = [stack(given, "--transport", given["transport"])]
+    if given["camera"]:
+        camera = Node(
+            package="camera_ros",
+            executable="camera_node",
+            name="camera",
+            namespace=given["namespace"] or None,
+            parameters=[PI_CAMERA],
+        )
+        actions.append(camera)
+    return actions
+
+
+def generate_launch_description() -> LaunchDescription:
+    """Return the launch."""
+    return describe(
+        _actions,
+        switch("camera", False, "Start camera_ros on the Pi camera's full sensor"),
+        argument("transport", "auto", "Which image topic to take", ("auto", "raw", "compressed")),
+        sim_time=False,
+    )

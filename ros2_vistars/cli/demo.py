@@ -1,0 +1,59 @@
+"""`vistars demo`."""
+
+import argparse
+from pathlib import Path
+
+from ros2_vistars.cli.world_options import add_world_options, open_world
+from ros2_vistars.config import Config
+from ros2_vistars.core.errors import SettingError
+from ros2_vistars.io.output import replacing, result_file, results_folder
+
+_REPORT = "report.html"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's arguments."""
+    parser.add_argument("--task", choices=("goal",), default="goal")
+    add_world_options(parser)
+    parser.add_argument("--out", type=Path, metavar="DIR", help="by default a new one in results/")
+    parser.add_argument("--animation", type=Path, metavar="FILE", help="also write a .gif or .webp")
+    parser.add_argument("--force", action="store_true", help="overwrite earlier results")
+
+
+def run(args: argparse.Namespace, config: Config) -> int:
+    """Drive one episode through the ROS nodes. The status is 0 only if it succeeds."""
+    from ros2_vistars.evaluation.episode import run_episode
+    from ros2_vistars.ros.driver import ros_driver
+    from ros2_vistars.sim.rig import Rig
+    from ros2_vistars.sim.suites import make_scene
+    from ros2_vistars.viz.report import Report
+
+    scene, rig = make_scene(args.suite, args.seed), Rig.draw(args.seed)
+    if scene.goal_m is None:
+        raise SettingError(f"the {args.suite} suite has no goal: choose another --suite")
+    if args.animation:
+        if args.animation.suffix.lower() not in (".gif", ".webp"):
+            raise SettingError(f"--animation is {args.animation}: end it in .gif or .webp")
+        result_file(args.animation, args.force)
+    told = rig.told(config).updated(config.overrides())
+    report = Report(f"A drive to a goal: {args.suite} room {args.seed}")
+    with open_world(args.simulator, scene, rig) as world:
+        path = results_folder(args.out, "demo", [_REPORT], args.force) / _REPORT
+        with ros_driver(told) as driver:
+            driver.settle(world)
+            outcome = run_episode(world, driver, lambda truth: report.add(driver.last, truth.pose))
+
+    verdict = f"{outcome.ending} after {outcome.time_s:.1f} s and {outcome.distance_m:.1f} m"
+    facts = {
+        "simulator": args.simulator,
+        "last status": outcome.reason,
+        "least clearance": f"{outcome.clearance_m:.2f} m",
+        "distance left": f"{outcome.miss_m:.2f} m",
+    }
+    with replacing(path) as draft:
+        report.write(draft, verdict, outcome.success, facts, scene.outlines(), scene.goal_m)
+    if args.animation:
+        with replacing(args.animation) as draft:
+            report.write_animation(draft, scene.outlines(), scene.goal_m)
+    print(f"{verdict}, {'with' if outcome.contact else 'no'} contact\nreport: {path}")
+    return int(not outcome.success)

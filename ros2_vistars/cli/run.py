@@ -1,0 +1,51 @@
+"""`vistars run`."""
+
+import argparse
+import time
+from contextlib import nullcontext
+
+from ros2_vistars.cli.ros_options import add_ros_options, ros_args
+from ros2_vistars.config import Config
+from ros2_vistars.core.errors import SettingError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's arguments."""
+    parser.add_argument(
+        "--nodes",
+        default="all",
+        metavar="A,B",
+        help="what runs here: all (the default), stages (all but the guard), or any of guard, "
+        "ingest, flow, heading, segmentation, memory, mission and steering",
+    )
+    parser.add_argument(
+        "--transport",
+        choices=("auto", "raw", "compressed"),
+        default="auto",
+        help="which of the camera's topics to take; auto prefers raw, which floods Wi-Fi",
+    )
+    add_ros_options(parser)
+
+
+def run(args: argparse.Namespace, config: Config) -> int:
+    """Run the nodes until a signal comes."""
+    from ros2_vistars.ros.keeper import GuardKeeper
+    from ros2_vistars.ros.session import open_session
+
+    chosen = set(args.nodes.replace(",", " ").split())
+    if not chosen:
+        raise SettingError("--nodes is empty: give all, stages, guard, or the names of stages")
+    with open_session(ros_args(args), args.parent) as session:
+        stack = None
+        if chosen != {"guard"}:
+            from ros2_vistars.ros.stack import STAGES, Stack
+
+            stages = chosen.union(STAGES) if chosen & {"all", "stages"} else chosen
+            stack = Stack(session, config, stages - {"all", "stages", "guard"}, args.transport)
+        keeper = GuardKeeper(stack.config if stack else config, ros_args(args), session.end)
+        with keeper if chosen & {"all", "guard"} else nullcontext():
+            if stack:
+                stack.run()
+            while session.alive:
+                time.sleep(0.1)
+    return int(keeper.failed)

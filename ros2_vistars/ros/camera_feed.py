@@ -1,0 +1,128 @@
+"""The live camera: raw or compressed, under any QoS, with its calibration."""
+
+import logging
+from pathlib import Path
+
+from rclpy.node import Node
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+
+from ros2_vistars.config import Config
+from ros2_vistars.core.camera import Lens
+from ros2_vistars.core.errors import VistarsError
+from ros2_vistars.core.records import Frame, State, Status
+from ros2_vistars.io.calibration import read_calibration
+from ros2_vistars.io.images import GreyDecoder
+from ros2_vistars.io.messages import stamp_s, to_lens
+from ros2_vistars.ros import names
+from ros2_vistars.ros.inbox import MatchedInbox, type_name
+from ros2_vistars.ros.session import Every
+from ros2_vistars.stages.guard.watchdog import Instant, Watchdog
+
+_LOG = logging.getLogger(__name__)
+_INFO_GRACE_S = 1.0  # camera_info may be discovered after the images
+_TRY_OTHER_S = 2.0
+
+
+class CameraFeed:
+    """Gives the newest frame only. It subscribes at the first `match`, once frames can be used."""
+
+    def __init__(self, node: Node, config: Config, transport: str = "auto") -> None:
+        self._node = node
+        raw = node.resolve_topic_name(names.IMAGE)
+        topics = {"raw": (Image, names.IMAGE), "compressed": (CompressedImage, f"{raw}/compressed")}
+        self._choices = [topic for name, topic in topics.items() if transport in ("auto", name)]
+        self._chosen: tuple[type, str] | None = None
+        self.inbox: MatchedInbox | None = None
+        self._info = MatchedInbox(node, (CameraInfo,), names.CAMERA_INFO, history=True)
+        self._info_lens: Lens | None = None
+        self._info_problem = ""
+        self._info_due_s: float | None = None
+        self._decoder = GreyDecoder()
+        self._watchdog = Watchdog(config.guard)
+        self._survey = Every(_TRY_OTHER_S)
+        self._stamp_s: float | None = None
+        self._problem = ""  # with the last message
+        self._hint = ""  # from the graph
+        self.configure(config)
+
+    def configure(self, config: Config) -> None:
+        """Take on the `camera.*` settings."""
+        path = config.camera.calibration
+        self._file_lens = read_calibration(Path(path)) if path else None
+        self._needs_info = not path and not config.camera.hfov_deg
+
+    def take(self, now: Instant) -> Frame | None:
+        """Return the newest frame, if one has come and can be used."""
+        for message in self.inbox.take() if self.inbox else ():
+            if self._waits_for_info(now):
+                return None
+            before_s, self._stamp_s = self._stamp_s, stamp_s(message.header)
+            if self._stamp_s == before_s:
+                self._problem = "its frames all carry one stamp: restart the camera's driver"
+                return None
+            try:
+                image = self._decoder.to_grey(message)
+            except VistarsError as error:
+                self._problem = str(error)
+                return None
+            self._problem = ""
+            self._watchdog.hear(now)
+            return Frame(self._stamp_s, image, self._file_lens or self._info_lens)
+        return None
+
+    def match(self, now: Instant) -> None:
+        """Follow the publishers. Raw is preferred, and a topic that stays silent is given up."""
+        self._info.match()
+        self._read_info()
+        if self._watchdog.stale(now):
+            offered = [c for c in self._choices if self._node.get_publishers_info_by_topic(c[1])]
+            self._choose(offered, now)
+        if self.inbox:
+            self.inbox.match()
+
+    def trouble(self, now: Instant) -> Status | None:
+        """Return why there are no frames, if there are none."""
+        if self.inbox is None or not self._watchdog.stale(now):
+            return None
+        state = State.BLIND if self._watchdog.ever_heard or self._problem else State.STARTING
+        return Status(state, f"no frames from {self.inbox.name}: {self._problem or self._hint}")
+
+    def _choose(self, offered: list[tuple[type, str]], now: Instant) -> None:
+        others = [choice for choice in offered if choice != self._chosen]
+        if self._survey.due(now) or (others and self._chosen not in offered):
+            self._hint = self._advice(bool(offered))
+            chosen = others[0] if others else self._chosen or self._choices[0]
+            if chosen != self._chosen:
+                if self.inbox:
+                    self.inbox.close()
+                self._chosen, self.inbox = chosen, MatchedInbox(self._node, chosen[:1], chosen[1])
+                self._survey.postpone(now)
+
+    def _advice(self, offered: bool) -> str:
+        if offered:
+            return "check its driver and the link (best effort loses frames over 0.5 MB)"
+        found = [
+            topic
+            for topic, kinds in self._node.get_topic_names_and_types()
+            if type_name(Image) in kinds and "/vistars/" not in topic
+            if self._node.count_publishers(topic)
+        ]
+        remap = f", or add --ros-args -r {names.IMAGE}:={min(found)}" if found else ""
+        return f"start the camera's driver{remap}"
+
+    def _waits_for_info(self, now: Instant) -> bool:
+        if not self._needs_info or self._info_lens:
+            return False
+        self._read_info()
+        self._info_due_s = self._info_due_s or now.steady_s + _INFO_GRACE_S
+        return not self._info_lens and now.steady_s < self._info_due_s
+
+    def _read_info(self) -> None:
+        for message in self._info.take():
+            try:
+                self._info_lens = to_lens(message)
+            except VistarsError as error:
+                self._info_lens = None
+                if self._needs_info and str(error) != self._info_problem:
+                    _LOG.warning("%s is of no use: %s", self._info.name, error)
+                self._info_problem = str(error)

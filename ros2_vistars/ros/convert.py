@@ -1,0 +1,52 @@
+"""The small messages that several nodes build or read."""
+
+import array
+import math
+from typing import Any
+
+import numpy as np
+from builtin_interfaces.msg import Time
+from geometry_msgs.msg import Twist, TwistStamped
+from numpy.typing import NDArray
+from sensor_msgs.msg import Image
+from std_msgs.msg import Header
+
+from ros2_vistars.core.robot import Command
+
+BASE_FRAME = "base_footprint"  # until odometry names its own
+
+
+def to_time(stamp_s: float) -> Time:
+    """Return seconds as a stamp."""
+    sec = math.floor(stamp_s)
+    carry, nanosec = divmod(round((stamp_s - sec) * 1e9), 10**9)
+    return Time(sec=sec + carry, nanosec=nanosec)
+
+
+def to_header(stamp_s: float, frame: str) -> Header:
+    """Return a header."""
+    return Header(stamp=to_time(stamp_s), frame_id=frame)
+
+
+def to_command(message: Any) -> Command:
+    """Return a Twist or a TwistStamped as a command. A NaN in any of its fields spoils it."""
+    twist = getattr(message, "twist", message)
+    unused = (twist.linear.y, twist.linear.z, twist.angular.x, twist.angular.y)
+    if not all(map(math.isfinite, unused)):
+        return Command(math.nan, math.nan)
+    return Command(twist.linear.x, twist.angular.z)
+
+
+def to_twist(command: Command, header: Header | None = None) -> Twist | TwistStamped:
+    """Return a command as a Twist, or with a header as a TwistStamped."""
+    twist = Twist()
+    twist.linear.x, twist.angular.z = map(float, command)
+    return twist if header is None else TwistStamped(header=header, twist=twist)
+
+
+def to_image(pixels: NDArray[Any], encoding: str, header: Header) -> Image:
+    """Return an array as an Image. Only an `array.array` fills one in a single copy."""
+    height, width = pixels.shape[:2]
+    data = array.array("B", np.ascontiguousarray(pixels).tobytes())
+    step = len(data) // max(height, 1)
+    return Image(header=header, height=height, width=width, encoding=encoding, step=step, data=data)

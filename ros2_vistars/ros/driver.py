@@ -1,0 +1,120 @@
+"""A real `vistars run` and its guard, reached over DDS, as the driver of a simulated world."""
+
+import os
+import subprocess
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from geometry_msgs.msg import PoseStamped
+from std_msgs.msg import String
+
+from ros2_vistars.config import Config
+from ros2_vistars.core.errors import SetupError
+from ros2_vistars.core.records import Order, Sensed, State, Status
+from ros2_vistars.core.robot import STOP, Command
+from ros2_vistars.pipeline import WIRING, Step
+from ros2_vistars.ros import names
+from ros2_vistars.ros.board import Board
+from ros2_vistars.ros.convert import to_header
+from ros2_vistars.ros.exchange import RecordInboxes
+from ros2_vistars.ros.inbox import Inbox, qos
+from ros2_vistars.ros.keeper import end_process, vistars
+from ros2_vistars.ros.private import go_private
+from ros2_vistars.ros.robot_port import Sensors, Wheels
+from ros2_vistars.ros.session import Session, open_session
+from ros2_vistars.sim.world import World
+
+# The world waits for each answer, so a busy machine is no fault.
+_LOCKSTEP = {"guard.timeout_s": 5.0, "mission.resume_within_s": 60.0}
+_RECORDS = tuple(wire.gives for wire in WIRING)
+_COMPILE_S = 1800.0
+_ANSWER_S = 30.0
+_NO_ANSWER = "the nodes do not answer: their last status, above, says why"
+
+
+class RosDriver:
+    """Publishes each step's sensors, and returns what the guard then puts on `cmd_vel`."""
+
+    last: Step
+
+    def __init__(self, session: Session, stack: "subprocess.Popen[bytes]", config: Config) -> None:
+        self._session, self._stack, self._robot = session, stack, config.robot
+        node = session.node("vistars_demo")
+        self._sensors, self._wheels = Sensors(node), Wheels(node)
+        self._goals = node.create_publisher(PoseStamped, names.GOAL, qos())
+        self._statuses = Inbox(node, String, names.STATUS, qos(latched=True))
+        self._records = RecordInboxes(node)
+        self._records.want(set(_RECORDS))
+        self._board = Board()
+        self._idle = False
+        self._serial = 0
+
+    def settle(self, world: World) -> None:
+        """Show the nodes a still robot until they are idle."""
+        self._wait(lambda: self._sensors.watched, _COMPILE_S)
+        deadline_s = time.monotonic() + _ANSWER_S
+        while time.monotonic() < deadline_s:
+            answered = self._exchange(world.step(STOP), Order(), patience_s=0.5)
+            idle = self._wait(lambda: self._idle, 0.1)
+            if answered and idle and self._goals.get_subscription_count():
+                return
+        raise SetupError(_NO_ANSWER)
+
+    def step(self, sensed: Sensed, order: Order) -> tuple[Command, Status]:
+        """Return the command on `cmd_vel` after this frame, and the mission's status."""
+        if order.serial != self._serial:
+            self._serial = order.serial
+            goal = PoseStamped(header=to_header(0.0, "odom"))
+            goal.pose.position.x, goal.pose.position.y = map(float, order.goal_m)
+            self._goals.publish(goal)
+        if not self._exchange(sensed, order, _ANSWER_S):
+            raise SetupError(_NO_ANSWER)
+        if request := self.last.steering.request:
+            passed_on = self._robot.within_wheel_limit(request)
+            self._wait(lambda: self._wheels.command() == passed_on, 2.0)
+        return self._wheels.command(), self.last.intent.status
+
+    def _exchange(self, sensed: Sensed, order: Order, patience_s: float) -> bool:
+        def answered() -> bool:
+            claimed = self._board.claim("driver", _RECORDS)
+            if claimed is None or abs(claimed[0].stamp_s - sensed.frame.stamp_s) > 1e-6:
+                return False
+            self.last = Step(sensed=sensed, order=order, **claimed[1])
+            return True
+
+        self._sensors.publish(sensed)
+        return self._wait(answered, patience_s)
+
+    def _wait(self, done: Callable[[], bool], patience_s: float) -> bool:
+        deadline_s = time.monotonic() + patience_s
+        inboxes = [self._statuses, self._wheels.inbox, *self._records.inboxes.values()]
+        while not done():
+            if not self._session.alive:
+                raise KeyboardInterrupt
+            if self._stack.poll() is not None:
+                raise SetupError(f"`vistars run` ended with status {self._stack.returncode}")
+            if time.monotonic() >= deadline_s:
+                return False
+            self._session.wait(inboxes, 0.05)
+            self._wheels.command()
+            for message in self._statuses.take():
+                self._idle = message.data.startswith(State.IDLE.value)
+            for key, name, record in self._records.take():
+                self._board.put(key, name, record)
+        return True
+
+
+@contextmanager
+def ros_driver(config: Config) -> Iterator[RosDriver]:
+    """Start the nodes on a graph of their own, and end them afterwards."""
+    go_private()
+    space = f"/demo_{os.getpid()}"
+    ros_args = ["--ros-args", "-r", f"__ns:={space}", "-r", f"{names.CLOCK}:={space}/clock"]
+    command = [*vistars("run", config.updated(_LOCKSTEP)), "--sim-time", *ros_args]
+    with open_session(ros_args) as session:
+        stack = subprocess.Popen(command, stdin=subprocess.DEVNULL, start_new_session=True)
+        try:
+            yield RosDriver(session, stack, config)
+        finally:
+            end_process(stack)

@@ -1,0 +1,68 @@
+"""The base's odometry and gyro, gathered between frames."""
+
+import math
+from collections import deque
+
+from nav_msgs.msg import Odometry as OdometryMessage
+from rclpy.node import Node
+from sensor_msgs.msg import Imu
+
+from ros2_vistars.core.pose import Pose
+from ros2_vistars.core.records import Frame, Gyro, Odometry, Sensed, State, Status
+from ros2_vistars.io.messages import to_gyro, to_odometry
+from ros2_vistars.ros import names
+from ros2_vistars.ros.convert import BASE_FRAME
+from ros2_vistars.ros.inbox import Inbox, qos
+from ros2_vistars.stages.guard.settings import GuardSettings
+from ros2_vistars.stages.guard.watchdog import Instant, Watchdog
+
+_READINGS_KEPT = 200
+
+
+class MotionFeed:
+    """Also knows the robot's latest pose, and what odometry calls its two frames."""
+
+    def __init__(self, node: Node, settings: GuardSettings, with_gyro: bool) -> None:
+        profile = qos(_READINGS_KEPT, reliable=False)
+        self._odometry_inbox = Inbox(node, OdometryMessage, names.ODOMETRY, profile)
+        self._gyro_inbox = Inbox(node, Imu, names.IMU, profile) if with_gyro else None
+        self._odometry: deque[Odometry] = deque(maxlen=_READINGS_KEPT)
+        self._gyro: deque[Gyro] = deque(maxlen=_READINGS_KEPT)
+        self._watchdog = Watchdog(settings)
+        self._spoilt = False
+        self.pose: Pose | None = None
+        self.world_frame = "odom"
+        self.base_frame = BASE_FRAME
+
+    def listen(self, now: Instant) -> None:
+        """Gather what has arrived. A reading that is not finite counts as none."""
+        before = self.pose
+        for message in self._odometry_inbox.take():
+            odometry = to_odometry(message)
+            self._spoilt = not all(map(math.isfinite, odometry.pose))
+            if not self._spoilt:
+                self._odometry.append(odometry)
+                self.pose = odometry.pose
+                self.world_frame = message.header.frame_id.lstrip("/") or self.world_frame
+                self.base_frame = message.child_frame_id.lstrip("/") or self.base_frame
+        if self.pose is not before:
+            self._watchdog.hear(now)
+        readings = map(to_gyro, self._gyro_inbox.take() if self._gyro_inbox else ())
+        self._gyro.extend(gyro for gyro in readings if math.isfinite(gyro.yaw_rad_s))
+
+    def around(self, frame: Frame) -> Sensed:
+        """Return a frame with the readings since the last."""
+        sensed = Sensed(frame, tuple(self._odometry), tuple(self._gyro))
+        self._odometry.clear()
+        self._gyro.clear()
+        return sensed
+
+    def trouble(self, now: Instant) -> Status | None:
+        """Return why there is no odometry, if there is none."""
+        if not self._watchdog.stale(now):
+            return None
+        topic = self._odometry_inbox.name
+        if self._spoilt:
+            return Status(State.FAULT, f"the odometry on {topic} is not finite: restart the base")
+        state = State.FAULT if self._watchdog.ever_heard else State.STARTING
+        return Status(state, f"no odometry on {topic}: start the robot's base, or check the link")
