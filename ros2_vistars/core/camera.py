@@ -3,6 +3,7 @@
 Optical axes are x right, y down, z forward. A pixel's centre has whole coordinates.
 """
 
+import functools
 import math
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -89,8 +90,9 @@ class Mount(NamedTuple):
     roll_rad: float = 0.0
     yaw_rad: float = 0.0
 
+    @functools.lru_cache(maxsize=4)  # noqa: B019 - several stages ask at every step
     def rotation(self) -> Doubles:
-        """Return the 3x3 matrix that takes a vector from optical axes to the body's."""
+        """Return the 3x3 matrix that takes a vector from optical axes to the body's. It is shared."""
         cp, sp = math.cos(self.pitch_rad), math.sin(self.pitch_rad)
         cr, sr = math.cos(self.roll_rad), math.sin(self.roll_rad)
         cy, sy = math.cos(self.yaw_rad), math.sin(self.yaw_rad)
@@ -127,7 +129,7 @@ class Camera:
     lens: Lens
     upside_down: bool = False
 
-    @property
+    @functools.cached_property
     def pinhole(self) -> tuple[float, ...]:
         """Width, height, focal length, cx and cy, as kernels take them."""
         return tuple(map(float, (self.width, self.height, self.focal_px, self.cx, self.cy)))

@@ -1,8 +1,8 @@
 """Eight float32 values as one machine vector, inside kernels.
 
 LLVM leaves a loop as short as a patch's row scalar. These are its generic vector operations, so
-they become AVX on a PC and NEON on a Raspberry Pi. `Lanes` add, subtract and multiply with each
-other and with numbers. Nothing here checks bounds.
+they become AVX on a PC and NEON on a Raspberry Pi. `Lanes` do arithmetic with each other
+and with numbers. Nothing here checks bounds.
 """
 
 import operator
@@ -92,9 +92,33 @@ def total(_: Any, lanes: Any) -> Any:
         for half in (4, 2, 1):
             swapped = _shuffled(builder, vector, [lane ^ half for lane in range(WIDTH)])
             vector = builder.fadd(vector, swapped)
-        return builder.extract_element(vector, _INDEX(0))
+        return builder.fpext(builder.extract_element(vector, _INDEX(0)), ir.DoubleType())
 
-    return types.float32(lanes), build
+    return types.float64(lanes), build
+
+
+@intrinsic
+def root(_: Any, lanes: Any) -> Any:
+    """Return the square roots."""
+
+    def build(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        kind = ir.FunctionType(_VECTOR, [_VECTOR])
+        return builder.call(
+            cgutils.get_or_insert_function(builder.module, kind, "llvm.sqrt.v8f32"), args
+        )
+
+    return _LANES(lanes), build
+
+
+@intrinsic
+def positive(_: Any, lanes: Any) -> Any:
+    """Return the values, with zero for any that is negative."""
+
+    def build(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        nothing = _VECTOR(None)
+        return builder.select(builder.fcmp_ordered(">", args[0], nothing), args[0], nothing)
+
+    return _LANES(lanes), build
 
 
 def _teach(function: Any, instruction: str) -> None:
@@ -114,3 +138,4 @@ _teach(operator.add, "fadd")
 _teach(operator.iadd, "fadd")
 _teach(operator.sub, "fsub")
 _teach(operator.mul, "fmul")
+_teach(operator.truediv, "fdiv")

@@ -114,6 +114,7 @@ class Stride(NamedTuple):
     whole: Pose  # the step since the reference view
     last: Pose  # the step since the previous view
     turn_change_rad_s: float  # a timing error shows as rotation in proportion to this
+    speed_change_m_s: float  # and as travel in proportion to this
 
 
 @dataclass(frozen=True)
@@ -146,6 +147,7 @@ class SelfMotion:
     turn_rad: Doubles  # (3,) rotation vector over the flow's span, optical axes
     turn_covariance: Doubles  # (3, 3)
     travel_m: Doubles  # (3,) over the flow's span, in this view's optical axes
+    travel_sd_m: float
     span_s: float
     parallax_px: Floats  # (rows, columns, 2): the flow with rotation taken out
     expansion: Floats  # (rows, columns) 1/s, the inverse of time to contact

@@ -5,6 +5,7 @@ import numpy as np
 
 from ros2_vistars.core.arrays import Bytes, Floats
 from ros2_vistars.core.errors import RecordingError, SettingError
+from ros2_vistars.core.noise import noise_level
 from ros2_vistars.stages.flow import matching
 from ros2_vistars.stages.flow.method import FlowMethod, Vectors, load_method
 from ros2_vistars.stages.flow.patch import log_image
@@ -55,4 +56,5 @@ class Pooled:
         back_px = self.dense(current[0], reference[0])
         pooled_px = -cv2.resize(back_px, (columns, rows), interpolation=cv2.INTER_AREA)
         flow_px = np.asarray(pooled_px, np.float32)
-        return Vectors(*matching.match(reference[1], current[1], flow_px[None], flow_px, 0))
+        noise = noise_level(current[0])
+        return Vectors(*matching.match(reference[1], current[1], noise, flow_px[None], flow_px, 0))

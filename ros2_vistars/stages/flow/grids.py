@@ -83,8 +83,8 @@ def fill_in(flow_px: Floats, precision: Floats, stiffness: float, sweeps: int) -
 def inherit(
     coarse_px: Floats, guesses_px: Floats, shrink: float, rows: int, columns: int
 ) -> Floats:
-    """Return guesses for a finer grid: the coarse flow nearest to each cell and beside that,
-    doubled, then the full-size `guesses_px` divided by `shrink`."""
+    """Return guesses for a finer grid: the nearest coarse flow, doubled; the full-size
+    `guesses_px` divided by `shrink`; and the coarse flow of two more neighbours."""
     out = np.empty((3 + len(guesses_px), rows, columns, 2), np.float32)
     last_row, last_column = coarse_px.shape[0] - 1, coarse_px.shape[1] - 1
     for row in range(rows):
@@ -99,9 +99,9 @@ def inherit(
             guess_x = int((column + 0.5) * guesses_px.shape[2] / columns)
             for axis in range(2):
                 out[0, row, column, axis] = 2 * coarse_px[near_y, near_x, axis]
-                out[1, row, column, axis] = 2 * coarse_px[next_y, near_x, axis]
-                out[2, row, column, axis] = 2 * coarse_px[near_y, next_x, axis]
+                out[-2, row, column, axis] = 2 * coarse_px[next_y, near_x, axis]
+                out[-1, row, column, axis] = 2 * coarse_px[near_y, next_x, axis]
                 for index in range(len(guesses_px)):
                     guess = guesses_px[index, guess_y, guess_x, axis]
-                    out[3 + index, row, column, axis] = guess / shrink
+                    out[1 + index, row, column, axis] = guess / shrink
     return out

@@ -13,16 +13,20 @@ from ros2_vistars.core.jit import inlined, kernel
 from ros2_vistars.core.lanes import Lanes, load, store, total, zeros
 
 PATCH = 8
+LOG_SCALE = 128  # one unit of the log image is one grey level at mid grey
 _AREA = PATCH * PATCH
 _GX, _GY, _RAMP = PATCH, 2 * PATCH, 3 * PATCH  # rows of the scratch patch, after its brightness
 
 _QUANTISATION = 6.0  # the least squared error of a patch, in the log image's units
 _NOISE_TEXTURE = 0.5  # noise alone makes about this much gradient energy for each unit of error
+_BLANK = 11.0  # a blank patch has less gradient energy than this, per unit of pixel variance
 _STAIRCASE = 0.015  # and a straight edge this much along itself, for each unit across
 _SAMPLES_PER_NOISE = 4.0  # blurring makes neighbouring pixels share their noise
 _BEST_VARIANCE_PX2 = 0.025**2
-_SETTLED_PX2 = 0.03**2
+_SETTLED_PX2 = 0.12**2
+_GOOD_ENOUGH = 0.15  # error for each unit of gradient energy; about half a pixel off
 _SAME_PX = 0.7
+_TRUSTED = 2  # later guesses must fit clearly better, the more so the farther they leap
 
 
 @inlined
@@ -69,9 +73,9 @@ def _compare(image: Floats, x: float, y: float, patch: Floats) -> tuple[float, .
         along_x += residual * load(patch, _GX + row, 0)
         along_y += residual * load(patch, _GY + row, 0)
         above = below
-    offset = np.float64(total(plain))
+    offset = total(plain)
     error = max(total(squared) - offset * offset / _AREA, 0.0) + _QUANTISATION
-    return error, offset, np.float64(total(along_x)), np.float64(total(along_y))
+    return error, offset, total(along_x), total(along_y)
 
 
 @inlined
@@ -104,12 +108,17 @@ def _candidate(
 
 @kernel
 def match(
-    reference: Floats, current: Floats, guesses_px: Floats, expected_px: Floats, steps: int
+    reference: Floats,
+    current: Floats,
+    noise: float,
+    guesses_px: Floats,
+    expected_px: Floats,
+    steps: int,
 ) -> tuple[Floats, Floats, Floats]:
     """Return the place, flow and precision of patches spread evenly over `current`.
 
-    `guesses_px` is (guesses, rows, columns, 2). A cell that shows nothing keeps `expected_px`.
-    With no `steps`, the first guess is only judged.
+    `guesses_px` is (guesses, rows, columns, 2). A cell that shows only pixel `noise` keeps
+    `expected_px`. With no `steps`, the first guess is only judged.
     """
     rows, columns = expected_px.shape[:2]
     xy = np.empty((rows, columns, 2), np.float32)
@@ -126,16 +135,21 @@ def match(
             left = 1 + int(column * pitch_x + 0.5)
             xx, xy_, yy, mx, my, cx, cy = _cut(current, top, left, patch)
             xy[row, column, 0], xy[row, column, 1] = left + cx, top + cy
-            if xx + yy < 2 * _QUANTISATION:
+            dimness = math.exp(-2 * patch[PATCH // 2, PATCH // 2] / LOG_SCALE)
+            if xx + yy < 2 * _QUANTISATION + _BLANK * noise**2 * dimness:
                 continue
 
             u, v = float(flow[row, column, 0]), float(flow[row, column, 1])
             fit = _compare(reference, left - u, top - v, patch)
             for index in range(len(guesses_px) + 2 if steps else 0):
+                if fit[0] < _GOOD_ENOUGH * (xx + yy):
+                    break
                 other_u, other_v = _candidate(guesses_px, flow, row, column, index)
-                if abs(other_u - u) + abs(other_v - v) > _SAME_PX:
+                leap_px = abs(other_u - u) + abs(other_v - v)
+                if leap_px > _SAME_PX:
                     other = _compare(reference, left - other_u, top - other_v, patch)
-                    if other[0] < 0.9 * fit[0]:
+                    handicap = 1.0 if index < _TRUSTED else 1.1 + min(0.2 * leap_px, 1.5)
+                    if other[0] * handicap < fit[0]:
                         u, v, fit = other_u, other_v, other
 
             for _ in range(steps):

@@ -1,15 +1,18 @@
 """The default flow method: patches matched coarse to fine on a pyramid of log images."""
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
 from ros2_vistars.core.arrays import Bytes, Floats
+from ros2_vistars.core.noise import noise_level
 from ros2_vistars.stages.flow import grids
-from ros2_vistars.stages.flow.matching import PATCH, match
+from ros2_vistars.stages.flow.matching import LOG_SCALE, PATCH, match
 from ros2_vistars.stages.flow.method import Vectors
 
-# Scaled so that one unit is one grey level at mid grey. The offset tames noise in the dark.
-_LOG = (128 * np.log((np.arange(256) + 8) / 128)).astype(np.float32)
+# The offset tames noise in the dark.
+_LOG = (LOG_SCALE * np.log((np.arange(256) + 8) / LOG_SCALE)).astype(np.float32)
 _SMALLEST_LEVEL_PX = 14
 _STEPS = 4
 
@@ -24,29 +27,37 @@ def grid_shape(height: int, width: int) -> tuple[int, int]:
     return max(round(height / PATCH), 1), max(round(width / PATCH), 1)
 
 
+class Pyramid(NamedTuple):
+    """Log images, largest first, and the pixel noise of the largest."""
+
+    levels: list[Floats]
+    noise: float
+
+
 class PatchFlow:
     """Measures the grid directly. Dense flow is that grid, filled in and enlarged."""
 
-    def prepare(self, image: Bytes) -> list[Floats]:
-        """Return the pyramid, largest first."""
-        levels = [log_image(image)]
+    def prepare(self, image: Bytes) -> Pyramid:
+        """Return the pyramid."""
+        levels, noise = [log_image(image)], noise_level(image)
         while min(image.shape) >= 2 * _SMALLEST_LEVEL_PX:
             half = (image.shape[1] // 2, image.shape[0] // 2)
             image = np.asarray(cv2.resize(image, half, interpolation=cv2.INTER_AREA), np.uint8)
             levels.append(log_image(image))
-        return levels
+        return Pyramid(levels, noise)
 
-    def measure(
-        self, reference: list[Floats], current: list[Floats], guesses_px: Floats
-    ) -> Vectors:
+    def measure(self, reference: Pyramid, current: Pyramid, guesses_px: Floats) -> Vectors:
         """Match each level, starting from the one above it and from the guesses."""
-        flow_px = guesses_px[0] / np.float32(2 ** len(current))
-        for level in reversed(range(len(current))):
-            rows, columns = grid_shape(*current[level].shape)
+        flow_px = guesses_px[0] / np.float32(2 ** len(current.levels))
+        for level in reversed(range(len(current.levels))):
+            rows, columns = grid_shape(*current.levels[level].shape)
             if level > 1:  # small levels can afford patches that overlap
                 rows, columns = rows + rows // 2, columns + columns // 2
             tries = grids.inherit(flow_px, guesses_px, 2.0**level, rows, columns)
-            vectors = Vectors(*match(reference[level], current[level], tries[1:], tries[0], _STEPS))
+            images = (reference.levels[level], current.levels[level])
+            vectors = Vectors(
+                *match(*images, current.noise / 2**level, tries[1:], tries[0], _STEPS)
+            )
             if level:
                 flow_px = grids.fill_in(vectors.flow_px, vectors.precision, 2.0, 2)
         return vectors

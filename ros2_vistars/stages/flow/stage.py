@@ -62,6 +62,7 @@ class FlowStage:
                 view.pose.since(reference.view.pose),
                 view.pose.since(previous.pose),
                 view.turn_rad_s - reference.view.turn_rad_s,
+                view.speed_m_s - reference.view.speed_m_s,
             )
         guesses_px = _guesses(view, span_s, stride, before)
         vectors = self._method.measure(reference.prepared, prepared, guesses_px)

@@ -12,6 +12,7 @@ import numpy as np
 
 from ros2_vistars.core.arrays import Doubles, Floats
 from ros2_vistars.core.jit import kernel
+from ros2_vistars.core.lanes import WIDTH
 from ros2_vistars.core.records import Flow
 
 X, Y, EX, EY, PXX, PXY, PYY = range(7)
@@ -20,7 +21,10 @@ _BLOCKS = 128
 
 
 def derotated(flow: Flow, turn_rad: Doubles) -> Floats:
-    """Return the (7, cells) table of a flow field, less a rotation vector."""
+    """Return the (7, cells) table of a flow field, less a rotation vector.
+
+    Tables are padded to whole vectors with cells that know nothing.
+    """
     to_reference = np.asarray(cv2.Rodrigues(turn_rad)[0], float)
     return _derotated(flow.xy, flow.flow_px, flow.precision, flow.camera.pinhole, to_reference)
 
@@ -31,7 +35,7 @@ def _derotated(
 ) -> Floats:
     _, _, focal, cx, cy = pinhole
     rows, columns = xy.shape[:2]
-    cells = np.empty((7, rows * columns), np.float32)
+    cells = np.zeros((7, -(-rows * columns // WIDTH) * WIDTH), np.float32)
     for row in range(rows):
         for column in range(columns):
             x, y = (xy[row, column, 0] - cx) / focal, (xy[row, column, 1] - cy) / focal
@@ -50,9 +54,8 @@ def _derotated(
 
 
 @kernel
-def corners(cells: Floats, columns: int) -> Floats:
+def corners(cells: Floats, rows: int, columns: int) -> Floats:
     """Return the table of about 128 cells: in each block, the best at knowing both directions."""
-    rows = cells.shape[1] // columns
     side = max(int(np.sqrt(rows * columns / _BLOCKS) + 0.5), 1)
     chosen = np.empty(cells.shape[1], np.intp)
     count = 0
@@ -66,7 +69,7 @@ def corners(cells: Floats, columns: int) -> Floats:
                     if weakest > best:
                         best, chosen[count] = weakest, i
             count += best > 0
-    table = np.empty((7, count), np.float32)
+    table = np.zeros((7, -(-count // WIDTH) * WIDTH), np.float32)
     for part in range(7):
         for index in range(count):
             table[part, index] = cells[part, chosen[index]]

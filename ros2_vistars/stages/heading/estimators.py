@@ -75,7 +75,7 @@ class Mstd:
         """Return the self-motion. Odometry, where there is any, stands in for the coarse sheet."""
         base_rad, direction = expected.turn_rad, expected.direction
         cells = derotated(flow, base_rad)
-        sample = corners(cells, flow.xy.shape[1])
+        sample = corners(cells, *flow.xy.shape[:2])
         if direction is None:
             if sample.shape[1] < _FEWEST_CORNERS:
                 return None
@@ -106,7 +106,7 @@ class LeastSquares:
         """Return the focus of expansion as a direction."""
         base_rad = np.zeros(3) if expected.direction is None else expected.turn_rad
         cells = derotated(flow, base_rad)
-        textured = corners(cells, flow.xy.shape[1])
+        textured = corners(cells, *flow.xy.shape[:2])
         if textured.shape[1] < _FEWEST_CORNERS:
             return None
         x, y, u, v = textured[[X, Y, EX, EY]].astype(float)

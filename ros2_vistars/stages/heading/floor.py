@@ -97,21 +97,25 @@ def _floor_equations(
 
 
 @kernel
-def floor_travel_m(cells: Floats, near: Floats, variance: Floats, floor: Doubles) -> float:
-    """Return the travel that most cells below the horizon imply if they are floor, else NaN.
+def floor_travel_m(
+    cells: Floats, near: Floats, variance: Floats, floor: Doubles
+) -> tuple[float, float]:
+    """Return the travel that most cells below the horizon imply if they are floor (NaN if none),
+    and its share of the votes that a view of bare floor would give.
 
     `near` is travel over depth. Only cells that measure it to a fifth get a vote.
     """
     bins, bins_per_e, smallest_m = 400, 25.0, 1e-5
-    votes, sums = np.zeros(bins), np.zeros(bins)
+    votes, sums, possible = np.zeros(bins), np.zeros(bins), 1e-9
     lowest = _LOWEST_DIP * math.sqrt(floor[0] ** 2 + floor[1] ** 2 + floor[2] ** 2)
     for i in range(cells.shape[1]):
         x, y = cells[X, i] + cells[EX, i], cells[Y, i] + cells[EY, i]
         on_floor = floor[0] * x + floor[1] * y + floor[2]
+        vote = on_floor / (1 + (2 * x) ** 2)  # low and ahead is most surely floor
+        possible += max(vote, 0.0)
         if on_floor > lowest and near[i] > 5 * math.sqrt(variance[i]):
             index = int(bins_per_e * math.log(near[i] / on_floor / smallest_m))
             if 0 <= index < bins:
-                vote = on_floor / (1 + (2 * x) ** 2)  # low and ahead is most surely floor
                 votes[index] += vote
                 sums[index] += vote * near[i] / on_floor
     best, travel_m = 0.0, math.nan
@@ -119,7 +123,7 @@ def floor_travel_m(cells: Floats, near: Floats, variance: Floats, floor: Doubles
         near_by = votes[index - 1] + votes[index] + votes[index + 1]
         if near_by > best:
             best, travel_m = near_by, (sums[index - 1] + sums[index] + sums[index + 1]) / near_by
-    return travel_m
+    return travel_m, best / possible
 
 
 @kernel

@@ -1,7 +1,8 @@
 """Kernels that settle self-motion between templates (18.4), and read depth through the winner.
 
 The six unknowns are a small rotation (3), the shear of a rolling shutter, and the heading's offset
-along `axes[0]` and `axes[1]` from `axes[2]`. Each cell's depth is marginalised out.
+along `axes[0]` and `axes[1]` from `axes[2]`. Each cell's depth is marginalised out. Cells are
+taken eight at a time.
 """
 
 import math
@@ -10,52 +11,65 @@ import numpy as np
 
 from ros2_vistars.core.arrays import Doubles, Floats
 from ros2_vistars.core.jit import inlined, kernel
+from ros2_vistars.core.lanes import WIDTH, Lanes, load, positive, root, store, total, zeros
 from ros2_vistars.stages.heading.cells import EX, EY, PXX, PXY, PYY, X, Y
 
 UNKNOWNS = 6
-_OUTLIER = 4.0
 _SHARED_ERROR = 4.0  # neighbouring cells err together, so the fit is less sure than it seems
-_TOLERANCES = (40.0, 6.0, 1.0, 1.0)
+_OUTLIERS = (160.0, 24.0, 4.0, 4.0)  # the chi-square that halves a cell's weight, step by step
+_ROUNDING = 1e-6  # a pure edge must not gain a second direction from it
 
 
 @inlined
-def _remainder(cells: Floats, i: int, state: Floats) -> tuple[float, ...]:
-    """Return a cell's flow less the rotation, its template vector d, and precision times d."""
-    x, y, one = cells[X, i], cells[Y, i], np.float32(1)
-    wx, wy, wz, shear, tx, ty, tz = (
-        state[0], state[1], state[2], state[3], state[4], state[5], state[6],
-    )  # fmt: skip
-    u = x * y * wx - (one + x * x) * wy + y * (wz + shear)
-    v = (one + y * y) * wx - x * y * wy - x * wz
+def _unpacked(unknowns: Doubles, axes: Doubles) -> tuple[float, ...]:
+    """Return the rotation and shear, then the unit direction of travel."""
+    right, down = unknowns[4], unknowns[5]
+    scale = 1 / math.sqrt(1 + right * right + down * down)
+    tx = (axes[2, 0] + right * axes[0, 0] + down * axes[1, 0]) * scale
+    ty = (axes[2, 1] + right * axes[0, 1] + down * axes[1, 1]) * scale
+    tz = (axes[2, 2] + right * axes[0, 2] + down * axes[1, 2]) * scale
+    return unknowns[0], unknowns[1], unknowns[2], unknowns[3], tx, ty, tz
+
+
+@inlined
+def _remainder(cells: Floats, i: int, state: tuple[float, ...]) -> tuple[Lanes, ...]:
+    """Return the flow less rotation, the template vector d, precision times d, and d times that."""
+    x, y = load(cells, X, i), load(cells, Y, i)
+    xx, xy, yy = load(cells, PXX, i), load(cells, PXY, i), load(cells, PYY, i)
+    wx, wy, wz, shear, tx, ty, tz = state
+    u = x * y * wx - (1 + x * x) * wy + y * (wz + shear)
+    v = (1 + y * y) * wx - x * y * wy - x * wz
     dx, dy = (x + u) * tz - tx, (y + v) * tz - ty
-    px, py = cells[PXX, i] * dx + cells[PXY, i] * dy, cells[PXY, i] * dx + cells[PYY, i] * dy
-    return cells[EX, i] - u, cells[EY, i] - v, dx, dy, px, py
+    px, py = xx * dx + xy * dy, xy * dx + yy * dy
+    known = px * dx + py * dy + _ROUNDING * ((xx + yy) * (dx * dx + dy * dy) + _ROUNDING)
+    return load(cells, EX, i) - u, load(cells, EY, i) - v, dx, dy, px, py, known
 
 
 @inlined
 def _slopes(
-    cells: Floats, i: int, nx: float, ny: float, near: float, axes: Floats
-) -> tuple[float, ...]:
-    """Return how a cell's flow along (nx, ny) changes with each unknown."""
-    x, y, one = cells[X, i], cells[Y, i], np.float32(1)
+    cells: Floats, i: int, nx: Lanes, ny: Lanes, near: Lanes, axes: Doubles
+) -> tuple[Lanes, ...]:
+    """Return how the flow along (nx, ny) changes with each unknown."""
+    x, y = load(cells, X, i), load(cells, Y, i)
+    outward = nx * x + ny * y
     return (
-        nx * x * y + ny * (one + y * y),
-        -nx * (one + x * x) - ny * x * y,
+        outward * y + ny,
+        0 - outward * x - nx,
         nx * y - ny * x,
         nx * y,
-        near * (nx * (x * axes[0, 2] - axes[0, 0]) + ny * (y * axes[0, 2] - axes[0, 1])),
-        near * (nx * (x * axes[1, 2] - axes[1, 0]) + ny * (y * axes[1, 2] - axes[1, 1])),
+        near * (outward * axes[0, 2] - nx * axes[0, 0] - ny * axes[0, 1]),
+        near * (outward * axes[1, 2] - nx * axes[1, 0] - ny * axes[1, 1]),
     )
 
 
 @inlined
-def _unpack(unknowns: Doubles, axes: Doubles, state: Floats) -> None:
-    """Write the rotation and shear, then the unit direction of travel."""
-    scale = 1 / math.sqrt(1 + unknowns[4] ** 2 + unknowns[5] ** 2)
-    for k in range(4):
-        state[k] = unknowns[k]
-    for k in range(3):
-        state[4 + k] = (axes[2, k] + unknowns[4] * axes[0, k] + unknowns[5] * axes[1, k]) * scale
+def _add_equations(sums: Floats, slopes: tuple[Lanes, ...], error: Lanes, weight: Lanes) -> None:
+    """Add to the normal equations: row 8 j + k is for unknowns j and k, and k = 6 the error."""
+    for j in range(UNKNOWNS):
+        weighted = weight * slopes[j]
+        for k in range(j + 1):
+            store(sums, 8 * j + k, 0, load(sums, 8 * j + k, 0) + weighted * slopes[k])
+        store(sums, 8 * j + UNKNOWNS, 0, load(sums, 8 * j + UNKNOWNS, 0) + weighted * error)
 
 
 @inlined
@@ -73,69 +87,42 @@ def _invert(matrix: Doubles) -> None:
                     matrix[row, column] -= factor * matrix[k, column]
 
 
-@inlined
-def _whitened(
-    cells: Floats, state: Floats, axes: Floats, stiffness: float, tolerance: float, rows: Floats
-) -> float:
-    """Fill `rows` with two weighted equations for each cell, and return the robust misfit.
-
-    Flow across the template is error. Flow along it is depth, which only `stiffness` resists.
-    """
-    count, tiny = cells.shape[1], np.float32(1e-6)
-    misfit = np.float32(0)
-    for i in range(count):
-        u, v, dx, dy, px, py = _remainder(cells, i, state)
-        trace = cells[PXX, i] + cells[PYY, i]  # a pure edge must not gain a rank by rounding
-        known = px * dx + py * dy + tiny * (trace * (dx * dx + dy * dy) + tiny)
-        det = cells[PXX, i] * cells[PYY, i] - cells[PXY, i] * cells[PXY, i] - tiny * trace * trace
-        near = (px * u + py * v) / (known + stiffness)
-        across = math.sqrt(max(det, np.float32(0)) / known)
-        along = math.sqrt(stiffness / (known * (known + stiffness)))
-        off, on = across * (dx * v - dy * u), along * (px * u + py * v)
-        weight = tolerance / (tolerance + off * off + on * on)
-        misfit += weight * (off * off + on * on)
-        root = math.sqrt(weight)
-        first = _slopes(cells, i, -dy * across * root, dx * across * root, near, axes)
-        second = _slopes(cells, i, px * along * root, py * along * root, near, axes)
-        for k in range(UNKNOWNS):
-            rows[k, i], rows[k, count + i] = first[k], second[k]
-        rows[UNKNOWNS, i], rows[UNKNOWNS, count + i] = off * root, on * root
-    return misfit
-
-
 @kernel
 def refine(
     cells: Floats, axes: Doubles, start: Doubles, mean: Doubles, sd: Doubles, near_sd: float
 ) -> tuple[Doubles, Doubles, float]:
     """Return the unknowns, their covariance and the misfit, by robust Gauss-Newton steps.
 
-    `mean` and `sd` are the unknowns' prior, and `near_sd` that of travel over depth.
+    `mean` and `sd` are the unknowns' prior. Flow across the template is error. Flow along it is
+    travel over depth, which only its own prior, `near_sd`, resists.
     """
-    unknowns, narrow_axes = start.copy(), axes.astype(np.float32)
-    state = np.empty(7, np.float32)
-    rows = np.empty((UNKNOWNS + 1, 2 * cells.shape[1]), np.float32)
+    unknowns, stiffness = start.copy(), near_sd**-2
     matrix, pull = np.empty((UNKNOWNS, UNKNOWNS)), np.empty(UNKNOWNS)
-    stiffness, misfit = np.float32(near_sd**-2), 0.0
-    for tolerance in _TOLERANCES:
-        _unpack(unknowns, axes, state)
-        misfit = _whitened(
-            cells, state, narrow_axes, stiffness, np.float32(tolerance * _OUTLIER), rows
-        )
+    for outlier in _OUTLIERS:
+        state, misfit = _unpacked(unknowns, axes), zeros()
+        sums = np.zeros((8 * UNKNOWNS, WIDTH), np.float32)
+        for i in range(0, cells.shape[1], WIDTH):
+            u, v, dx, dy, px, py, known = _remainder(cells, i, state)
+            xx, xy, yy = load(cells, PXX, i), load(cells, PXY, i), load(cells, PYY, i)
+            across = positive(xx * yy - xy * xy - _ROUNDING * (xx + yy) * (xx + yy)) / known
+            along = stiffness / (known + stiffness) / known
+            off, on = dx * v - dy * u, px * u + py * v
+            chi2 = across * off * off + along * on * on
+            weight, near = outlier / (outlier + chi2), on / (known + stiffness)
+            misfit += weight * chi2
+            _add_equations(sums, _slopes(cells, i, 0 - dy, dx, near, axes), off, weight * across)
+            _add_equations(sums, _slopes(cells, i, px, py, near, axes), on, weight * along)
         for j in range(UNKNOWNS):
-            for k in range(UNKNOWNS - j + 1):
-                product = np.float32(0)
-                for i in range(rows.shape[1]):
-                    product += rows[j, i] * rows[j + k, i]
-                if j + k < UNKNOWNS:
-                    matrix[j, j + k] = matrix[j + k, j] = product / _SHARED_ERROR
-                else:
-                    pull[j] = product / _SHARED_ERROR + (mean[j] - unknowns[j]) / sd[j] ** 2
-            matrix[j, j] = matrix[j, j] * (1 + 1e-6) + sd[j] ** -2
+            for k in range(j + 1):
+                matrix[j, k] = matrix[k, j] = total(load(sums, 8 * j + k, 0)) / _SHARED_ERROR
+            matrix[j, j] = matrix[j, j] * (1 + _ROUNDING) + sd[j] ** -2
+            pull[j] = total(load(sums, 8 * j + UNKNOWNS, 0)) / _SHARED_ERROR
+            pull[j] += (mean[j] - unknowns[j]) / sd[j] ** 2
         _invert(matrix)
         for j in range(UNKNOWNS):
             for k in range(UNKNOWNS):
                 unknowns[j] += matrix[j, k] * pull[k]
-    return unknowns, matrix, misfit
+    return unknowns, matrix, total(misfit)
 
 
 @kernel
@@ -145,17 +132,41 @@ def read(cells: Floats, axes: Doubles, unknowns: Doubles, covariance: Doubles) -
     The variance counts the doubt about rotation and heading, so neither can make a phantom.
     """
     out = np.empty((4, cells.shape[1]), np.float32)
-    state, narrow_axes = np.empty(7, np.float32), axes.astype(np.float32)
-    doubt = covariance.astype(np.float32)
-    _unpack(unknowns, axes, state)
-    for i in range(cells.shape[1]):
-        u, v, dx, dy, px, py = _remainder(cells, i, state)
-        known = px * dx + py * dy
-        variance = np.float32(1) / known if known > 1 else np.float32(np.nan)
+    state = _unpacked(unknowns, axes)
+    for i in range(0, cells.shape[1], WIDTH):
+        u, v, _, _, px, py, known = _remainder(cells, i, state)
+        variance = 1 / known + 0 * root(known - 1)  # NaN where next to nothing is known
         near = (px * u + py * v) * variance
-        slopes = _slopes(cells, i, px * variance, py * variance, near, narrow_axes)
+        slopes = _slopes(cells, i, px * variance, py * variance, near, axes)
         for j in range(UNKNOWNS):
             for k in range(UNKNOWNS):
-                variance += slopes[j] * doubt[j, k] * slopes[k]
-        out[0, i], out[1, i], out[2, i], out[3, i] = near, variance, u, v
+                variance += slopes[j] * covariance[j, k] * slopes[k]
+        for row, lanes in enumerate((near, variance, u, v)):
+            store(out, row, i, lanes)
     return out
+
+
+@kernel
+def in_units(
+    maps: Floats,
+    shape: tuple[int, int],
+    metres: tuple[float, float],
+    closing_m_s: float,
+    focal_px: float,
+) -> tuple[Floats, Floats]:
+    """Return `read`'s maps, for travel of `metres` (value, doubt), as grids.
+
+    They are (4, rows, columns) of nearness, expansion and their variances, and the parallax.
+    """
+    count = shape[0] * shape[1]
+    grids, parallax_px = np.empty((4, count), np.float32), np.empty((count, 2), np.float32)
+    per_m = 1 / metres[0] if metres[0] else math.nan
+    for i in range(count):
+        nearness = maps[0, i] * per_m
+        variance = (maps[1, i] + (nearness * metres[1]) ** 2) * per_m**2
+        expansion, expansion_variance = nearness * closing_m_s, variance * closing_m_s**2
+        vague = expansion_variance > (0.3 * expansion) ** 2 + 0.02**2
+        grids[0, i], grids[1, i] = nearness, variance
+        grids[2, i], grids[3, i] = math.nan if vague else expansion, expansion_variance
+        parallax_px[i, 0], parallax_px[i, 1] = maps[2, i] * focal_px, maps[3, i] * focal_px
+    return grids.reshape(4, *shape), parallax_px.reshape(*shape, 2)

@@ -15,6 +15,7 @@ from ros2_vistars.stages.heading.cells import EX, EY, PXX, PXY, PYY, X, Y
 
 # A template's spirality: 0 is radial, and a right angle is a turn on the spot.
 _SPIRALITY_RAD = np.radians(np.arange(-88.0, 89.0, 2.0))
+_COSINES, _SINES = np.cos(_SPIRALITY_RAD), np.sin(_SPIRALITY_RAD)
 _FEWEST_CELLS = 12
 
 
@@ -31,7 +32,7 @@ def curvature_per_m(
     turned = base_rad[0] * up_x + base_rad[1] * up_y + base_rad[2] * up_z
     radial2 = mixed = turn2 = on_radial = on_turn = 0.0
     count = 0
-    for i in range(cells.shape[1]):
+    for i in range(len(nearness)):
         x, y = cells[X, i], cells[Y, i]
         on_floor = floor[0] * (x + cells[EX, i]) + floor[1] * (y + cells[EY, i]) + floor[2]
         if not abs(nearness[i] - on_floor) < 0.1 * on_floor:
@@ -61,8 +62,8 @@ def curvature_per_m(
     balance = math.sqrt(radial2 / turn2)  # gives the two patterns equal energy
     match = np.empty(len(_SPIRALITY_RAD))
     best = 1
-    for k, spirality in enumerate(_SPIRALITY_RAD):
-        a, b = math.cos(spirality), math.sin(spirality) * balance
+    for k in range(len(match)):
+        a, b = _COSINES[k], _SINES[k] * balance
         energy = a * a * radial2 + 2 * a * b * mixed + b * b * turn2
         match[k] = (a * on_radial + b * on_turn) / math.sqrt(energy)
         if 1 < k < len(match) - 1 and match[k] > match[best]:

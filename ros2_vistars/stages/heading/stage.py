@@ -10,13 +10,14 @@ from ros2_vistars.core.camera import Mount
 from ros2_vistars.core.records import Flow, SelfMotion, Stride
 from ros2_vistars.stages.heading import floor, spirals
 from ros2_vistars.stages.heading.estimators import ESTIMATORS, Estimator, Expected, Fit
-from ros2_vistars.stages.heading.refine import read
+from ros2_vistars.stages.heading.refine import in_units, read
 from ros2_vistars.stages.heading.settings import HeadingSettings
 
 _FORWARD = np.array([0.0, 0.0, 1.0])
 _UNAIDED_TURN_SD_RAD = np.array([0.02, 0.05, 0.02])
 _WOBBLE_RAD = 0.008  # of the heading about the mount's
 _SLIP_M = 0.0004
+_LEVER_M = 0.02  # doubt about how far ahead of the axle the camera swings
 _NEAREST_HEIGHTS = 1.0  # few things come nearer than the camera is high
 _STALLED_SHARE = 0.75
 
@@ -27,6 +28,7 @@ class _Travel(NamedTuple):
     metres: float  # signed, along the fit's direction; 0 when it cannot be seen
     last_direction: Doubles
     rotation_rad_s: Doubles
+    sd_m: float = 0.0
 
 
 class HeadingStage:
@@ -47,12 +49,15 @@ class HeadingStage:
         if fit is None or not math.isfinite(fit.unknowns.sum()):
             return _unknown(flow, self._tracker.mount)
         maps = read(fit.cells, fit.axes, fit.unknowns, fit.covariance)
+        stalled = False
         if flow.stride:
             travel = self._with_odometry(flow, flow.stride, expected, fit)
+            if travel.metres and abs(flow.stride.whole.x_m) > 0.1 * flow.camera.mount.height_m:
+                travel, stalled = self._against_floor(travel, fit, maps)
         else:
             travel = self._unaided(flow, fit, maps)
         self._rotation_rad_s = travel.rotation_rad_s
-        return self._record(flow, fit, maps, travel)
+        return self._record(flow, fit, maps, travel, stalled)
 
     def _from_odometry(self, stride: Stride) -> Expected:
         mount, settings = self._tracker.mount, self._settings
@@ -83,7 +88,7 @@ class HeadingStage:
         distance_m, last_m = math.hypot(*travel_m), math.hypot(*last_travel_m)
         rotation = last_turn_rad / flow.step_s + (fit.turn_rad - expected.turn_rad) / flow.span_s
         if distance_m < 0.02 * mount.height_m:
-            return _Travel(0.0, np.full(3, math.nan), rotation)
+            return _Travel(0.0, np.full(3, math.nan), rotation, distance_m + _SLIP_M)
         correction = fit.direction - travel_m / distance_m
         last = last_travel_m / last_m + correction if last_m > 1e-4 else np.full(3, math.nan)
 
@@ -93,7 +98,26 @@ class HeadingStage:
             seen = travel_m / distance_m + correction / (1 - kept)
             variance = expected.direction_sd_rad**2 * kept / (1 - kept) + (2 * _WOBBLE_RAD) ** 2
             self._tracker.see_heading(seen, -(fit.axes[0] @ correction) / (1 - kept), variance)
-        return _Travel(distance_m, last, rotation)
+        late_m = self._settings.timing_s * stride.speed_change_m_s
+        sd_m = math.hypot(late_m, _LEVER_M * stride.whole.yaw_rad, _SLIP_M)
+        return _Travel(distance_m, last, rotation, sd_m)
+
+    def _against_floor(self, travel: _Travel, fit: Fit, maps: Floats) -> tuple[_Travel, bool]:
+        """Compare the wheels' distance with the floor's flow. Return the better, and any stall.
+
+        While the speed is steady the wheels are right, and teach the mount. While it changes, a
+        late stamp spoils them, and the floor knows better.
+        """
+        plane = self._tracker.mount.floor()
+        nearness, variance = maps[0] / travel.metres, maps[1] / travel.metres**2
+        if floor.still_share(fit.cells, nearness, variance, plane) > _STALLED_SHARE:
+            return travel, True
+        if travel.sd_m < 0.08 * travel.metres:
+            self._tracker.see_floor(fit.cells, nearness, variance)
+        metres, share = floor.floor_travel_m(fit.cells, maps[0], maps[1], plane)
+        if share > 0.15 and abs(metres - travel.metres) < 3 * travel.sd_m + 0.15 * metres:
+            return travel._replace(metres=metres, sd_m=0.0), False
+        return travel, False
 
     def _unaided(self, flow: Flow, fit: Fit, maps: Floats) -> _Travel:
         """Take the sense of travel from the sign of depth, and distance from the floor."""
@@ -112,44 +136,42 @@ class HeadingStage:
         if z > 0.7:
             left_rad = math.atan2(-x, z) + mount.yaw_rad + fit.turn_rad[1] / -2
             self._tracker.see_heading(ahead, left_rad, (2 * _WOBBLE_RAD) ** 2)
-        metres = floor.floor_travel_m(fit.cells, sign * near, variance, self._tracker.mount.floor())
+        metres, _ = floor.floor_travel_m(
+            fit.cells, sign * near, variance, self._tracker.mount.floor()
+        )
         if math.isnan(metres):  # no floor in sight: call the middling depth ten camera heights
             metres = 10 * mount.height_m * float(np.median(np.abs(sure))) if len(sure) else 0.0
         return _Travel(sign * metres, last, rotation)
 
-    def _record(self, flow: Flow, fit: Fit, maps: Floats, travel: _Travel) -> SelfMotion:
-        shape = flow.xy.shape[:2]
-        per_m = np.float32(1 / travel.metres if travel.metres else math.nan)
-        nearness, variance = maps[0] * per_m, maps[1] * per_m**2
-        travel_m = fit.direction * travel.metres
+    def _record(
+        self, flow: Flow, fit: Fit, maps: Floats, travel: _Travel, stalled: bool
+    ) -> SelfMotion:
+        direction = fit.direction * math.copysign(1.0, travel.metres)
+        travel_m = direction * abs(travel.metres)
+        metres, closing_m_s = (travel.metres, travel.sd_m), travel_m[2] / flow.span_s
+        grids, parallax_px = in_units(
+            maps, flow.xy.shape[:2], metres, closing_m_s, flow.camera.focal_px
+        )
         plane = self._tracker.mount.floor()
-        stalled = False
-        if flow.stride and abs(flow.stride.whole.x_m) > 0.1 * self._tracker.mount.height_m:
-            stalled = floor.still_share(fit.cells, nearness, variance, plane) > _STALLED_SHARE
-            if not stalled:
-                self._tracker.see_floor(fit.cells, nearness, variance)
-
-        closing_m_s = np.float32(travel_m[2] / flow.span_s)
-        expansion, expansion_variance = nearness * closing_m_s, variance * closing_m_s**2
-        vague = expansion_variance > (0.3 * expansion) ** 2 + np.float32(0.02**2)
         x, y, z = travel.last_direction.tolist()
         return SelfMotion(
             azimuth_rad=math.atan2(-x, z),
             elevation_rad=math.atan2(-y, math.hypot(x, z)),
             rotation_rad_s=travel.rotation_rad_s,
             curvature_per_m=spirals.curvature_per_m(
-                fit.cells, nearness, plane, fit.direction * np.sign(travel.metres), fit.base_rad
+                fit.cells, grids[0].ravel(), plane, direction, fit.base_rad
             ),
             mount=self._tracker.mount,
             turn_rad=fit.turn_rad,
             turn_covariance=fit.covariance[:3, :3].copy(),
             travel_m=travel_m,
+            travel_sd_m=travel.sd_m,
             span_s=flow.span_s,
-            parallax_px=(maps[2:].T * np.float32(flow.camera.focal_px)).reshape(*shape, 2).copy(),
-            expansion=np.where(vague, np.float32(math.nan), expansion).reshape(shape),
-            expansion_variance=expansion_variance.reshape(shape),
-            nearness=nearness.reshape(shape),
-            nearness_variance=variance.reshape(shape),
+            parallax_px=parallax_px,
+            nearness=grids[0],
+            nearness_variance=grids[1],
+            expansion=grids[2],
+            expansion_variance=grids[3],
             stalled=stalled,
         )
 
@@ -165,6 +187,7 @@ def _unknown(flow: Flow, mount: Mount) -> SelfMotion:
         turn_rad=np.zeros(3),
         turn_covariance=np.eye(3),
         travel_m=np.zeros(3),
+        travel_sd_m=0.0,
         span_s=0.0,
         parallax_px=flow.flow_px,
         expansion=blank,

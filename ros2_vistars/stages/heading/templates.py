@@ -5,19 +5,18 @@ inner product with the flow, which halves the heading. Here a template is scored
 cannot explain, at any depths and after its own best small rotation.
 """
 
-import math
-
 import numpy as np
 
 from ros2_vistars.core.arrays import Doubles, Floats
 from ros2_vistars.core.jit import inlined, kernel
+from ros2_vistars.core.lanes import WIDTH, load, root, store, total, zeros
 from ros2_vistars.stages.heading.cells import EX, EY, PXX, PXY, PYY, X, Y
 from ros2_vistars.stages.heading.settings import HeadingSettings
 
 _COARSE_AZIMUTHS_RAD = np.radians(np.arange(-84.0, 91.0, 6.0))  # backwards is the same pattern
 _COARSE_ELEVATIONS_RAD = np.radians(np.arange(-30.0, 31.0, 15.0))
-_LEAST_VARIANCE = np.float32(1e-3**2)  # in rad^2: the true heading lies between templates
-_OUTLIER = np.float32(4.0)
+_LEAST_VARIANCE = 1e-3**2  # in rad^2: the true heading lies between templates
+_OUTLIERS = (1000.0, 30.0, 4.0, 4.0)  # the chi-square that halves a cell's weight, step by step
 _SHARPNESS = 12.0
 _RESTING = 0.02
 
@@ -79,50 +78,51 @@ def _solve(m: tuple[float, ...], b: tuple[float, ...]) -> tuple[float, float, fl
     )
 
 
+@inlined
+def _across(cells: Floats, tx: float, ty: float, tz: float, rows: Floats) -> None:
+    """Write the flow across a template, in sigmas: for each unit of rotation, then as measured."""
+    for i in range(0, cells.shape[1], WIDTH):
+        x, y = load(cells, X, i), load(cells, Y, i)
+        xx, xy, yy = load(cells, PXX, i), load(cells, PXY, i), load(cells, PYY, i)
+        dx, dy = x * tz - tx, y * tz - ty
+        det, along = xx * yy - xy * xy, xx * dx * dx + 2 * xy * dx * dy + yy * dy * dy
+        whiten = root(det / (along + det * _LEAST_VARIANCE * (dx * dx + dy * dy) + 1e-3))
+        nx, ny = 0 - dy * whiten, dx * whiten
+        store(rows, 0, i, nx * x * y + ny * (1 + y * y))
+        store(rows, 1, i, 0 - nx * (1 + x * x) - ny * x * y)
+        store(rows, 2, i, nx * y - ny * x)
+        store(rows, 3, i, nx * load(cells, EX, i) + ny * load(cells, EY, i))
+
+
 @kernel
 def score(cells: Floats, lattice: Doubles, turn_sd_rad: Doubles) -> Doubles:
     """Return each template's misfit and its rotation vector, as (templates, 4)."""
-    count = cells.shape[1]
     scores = np.empty((len(lattice), 4))
-    rows = np.empty((4, count), np.float32)  # flow across the template, and per unit of rotation
-    one, nought = np.float32(1), np.float32(0)
+    rows = np.empty((4, cells.shape[1]), np.float32)
+    px, py, pz = turn_sd_rad[0] ** -2, turn_sd_rad[1] ** -2, turn_sd_rad[2] ** -2
     for k in range(len(lattice)):
-        tx, ty, tz = np.float32(lattice[k, 0]), np.float32(lattice[k, 1]), np.float32(lattice[k, 2])
-        for i in range(count):
-            x, y, pxx, pxy, pyy = (
-                cells[X, i],
-                cells[Y, i],
-                cells[PXX, i],
-                cells[PXY, i],
-                cells[PYY, i],
-            )
-            dx, dy = x * tz - tx, y * tz - ty
-            variance = (pxx * dx * dx + (pxy + pxy) * dx * dy + pyy * dy * dy) / (
-                pxx * pyy - pxy * pxy
-            )
-            whiten = one / math.sqrt(
-                variance + _LEAST_VARIANCE * (dx * dx + dy * dy + _LEAST_VARIANCE)
-            )
-            nx, ny = -dy * whiten, dx * whiten
-            rows[0, i] = nx * x * y + ny * (one + y * y)
-            rows[1, i] = -nx * (one + x * x) - ny * x * y
-            rows[2, i] = nx * y - ny * x
-            rows[3, i] = nx * cells[EX, i] + ny * cells[EY, i]
-        wx = wy = wz = misfit = nought
-        for tolerance in (np.float32(1e3), np.float32(30), _OUTLIER, _OUTLIER):
-            xx = xy = xz = yy = yz = zz = bx = by = bz = misfit = nought
-            for i in range(count):
-                a, b, c, e = rows[0, i], rows[1, i], rows[2, i], rows[3, i]
+        _across(cells, lattice[k, 0], lattice[k, 1], lattice[k, 2], rows)
+        wx = wy = wz = 0.0
+        for outlier in _OUTLIERS:
+            xx = xy = xz = yy = yz = zz = bx = by = bz = misfit = zeros()
+            for i in range(0, cells.shape[1], WIDTH):
+                a, b, c, e = load(rows, 0, i), load(rows, 1, i), load(rows, 2, i), load(rows, 3, i)
                 left = e - a * wx - b * wy - c * wz
-                weight = tolerance / (tolerance + left * left)
+                weight = outlier / (outlier + left * left)
                 misfit += weight * left * left
                 wa, wb, wc = weight * a, weight * b, weight * c
                 xx, xy, xz, bx = xx + wa * a, xy + wa * b, xz + wa * c, bx + wa * e
-                yy, yz, zz, by, bz = yy + wb * b, yz + wb * c, zz + wc * c, by + wb * e, bz + wc * e
-            px, py, pz = turn_sd_rad[0] ** -2, turn_sd_rad[1] ** -2, turn_sd_rad[2] ** -2
-            normal = (xx + px, np.float64(xy), np.float64(xz), yy + py, np.float64(yz), zz + pz)
-            turn = _solve(normal, (bx, by, bz))
-            wx, wy, wz = np.float32(turn[0]), np.float32(turn[1]), np.float32(turn[2])
-        scores[k, 0] = misfit + px * wx * wx + py * wy * wy + pz * wz * wz + 1e-3
+                yy, yz, zz = yy + wb * b, yz + wb * c, zz + wc * c
+                by, bz = by + wb * e, bz + wc * e
+            normal = (
+                total(xx) + px,
+                total(xy),
+                total(xz),
+                total(yy) + py,
+                total(yz),
+                total(zz) + pz,
+            )
+            wx, wy, wz = _solve(normal, (total(bx), total(by), total(bz)))
+        scores[k, 0] = total(misfit) + px * wx * wx + py * wy * wy + pz * wz * wz + 1e-3
         scores[k, 1], scores[k, 2], scores[k, 3] = wx, wy, wz
     return scores

@@ -18,28 +18,6 @@ _SIGMAS = 4.5
 ENDLESS = math.inf
 
 
-@kernel
-def noise_level(image: Bytes) -> float:
-    """Return the standard deviation of the pixel noise, judged by the smoothest blocks."""
-    histogram = np.zeros(256, np.int32)
-    count = 0
-    for top in range(2, image.shape[0] - 5, 14):
-        for left in range(2, image.shape[1] - 9, 18):
-            if not 8 < image[top, left] < 250:  # clipped pixels show no noise
-                continue
-            roughness = 0
-            for y in range(top, top + 4):
-                for x in range(left, left + 8):
-                    roughness += abs(np.int32(image[y, x]) - np.int32(image[y + 1, x + 1]))
-            histogram[min(roughness // 2, 255)] += 1
-            count += 1
-    level, seen = 0, histogram[0]
-    while seen < count // 10:
-        level += 1
-        seen += histogram[level]
-    return level / 16 * 1.05  # the tenth centile of such a mean is about 0.95 sigma
-
-
 @inlined
 def _first_contour(profile: Floats, start: int, stop: int, threshold: float) -> float:
     """Return where a profile first steps, between samples, or infinity if it never does."""

@@ -33,6 +33,7 @@ class Limits(NamedTuple):
     highest_m: float
     height_m: float
     turn_variance: float
+    travel_sd_m: float
 
 
 @inlined
@@ -101,7 +102,11 @@ def label(
                 (focal * x - e[0]) * travel_m[2] - focal * travel_m[0],
                 (focal * y - e[1]) * travel_m[2] - focal * travel_m[1],
             )
-            slack = limits.turn_variance * focal**2 + 0.08**2 + 0.03**2 * (e[0] ** 2 + e[1] ** 2)
+            slack = (
+                (limits.turn_variance + (limits.travel_sd_m * on_floor) ** 2) * focal**2
+                + 0.08**2
+                + 0.03**2 * (e[0] ** 2 + e[1] ** 2)
+            )
             low = max(0.85 * on_floor - 2 * _DIP_SD / height_m, 0.0)
             odd = _unexplained(e, d, p, low, max(1.2 / height_m, 2 * on_floor), slack)
             stands_out = contrast[row, column, 0] > SPEED_THRESHOLD
@@ -139,6 +144,8 @@ def confirm(labels: Bytes, places: Floats) -> tuple[Bytes, Floats]:
                         weight = places[RANGE, y, x] ** 2 / (places[DOUBT, y, x] ** 2 + 1e-4)
                         count, weights = count + 1, weights + weight
                         near += weight / places[RANGE, y, x]
+            for y in range(max(row - 3, 0), row if kind == MOVER else 0):
+                count *= labels[y, column] != FLOOR  # with floor just above, it is a bad match
             if count < 3:
                 kept[row, column] = UNKNOWN
             pooled[RANGE, row, column] = weights / near

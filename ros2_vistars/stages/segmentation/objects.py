@@ -47,9 +47,14 @@ class ObjectReader:
         range_m = height_m / foot
 
         forward_m, sideways_m = self._ahead_m - ahead_m, self._left_m - left_m
-        forward_var = _SHARED_ERROR * ahead_var + (doubt * ahead_m) ** 2
+        forward_var = (
+            _SHARED_ERROR * ahead_var + (doubt * ahead_m) ** 2 + self._motion.travel_sd_m**2
+        )
         sideways_var = (
-            _SHARED_ERROR * left_var + self._turn_variance * range_m**2 + (0.1 * ahead_m) ** 2
+            _SHARED_ERROR * left_var
+            + self._turn_variance * range_m**2
+            + (0.1 * ahead_m) ** 2
+            + self._motion.travel_sd_m**2
         )
         slowest_m = self._settings.slowest_mover_m_s * span_s
         could_move = (

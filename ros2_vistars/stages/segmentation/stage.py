@@ -7,6 +7,7 @@ import numpy as np
 
 from ros2_vistars.core.arrays import Doubles, Floats
 from ros2_vistars.core.camera import Camera
+from ros2_vistars.core.noise import noise_level
 from ros2_vistars.core.records import Flow, Scan, Segments, SelfMotion, View
 from ros2_vistars.core.robot import RobotSettings
 from ros2_vistars.stages.segmentation import contours, differential, grouping, labels, rays
@@ -35,6 +36,7 @@ class SegmentationStage:
             max(self._robot.height_m, mount.height_m) + settings.headroom_m,
             mount.height_m,
             float(motion.turn_covariance.trace()),
+            float(motion.travel_sd_m),
         )
         kinds, places = labels.confirm(
             *labels.label(vectors, depth, camera.pinhole, to_body, motion.travel_m, limits)
@@ -67,7 +69,7 @@ class SegmentationStage:
     def _blank_feet(self, view: View, to_body: Doubles, bearings: Floats) -> Floats:
         if view.fault:
             return np.full((4, len(bearings)), math.nan, np.float32)
-        noise = contours.noise_level(view.image)
+        noise = noise_level(view.image)
         faintest = self._settings.faintest_contour
         return contours.blank_feet(
             view.image, view.camera.pinhole, to_body, bearings, faintest, noise
