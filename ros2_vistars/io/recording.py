@@ -16,8 +16,8 @@ from ros2_vistars.io.folders import files_in
 from ros2_vistars.io.image_folder import IMAGE_ENDINGS, FolderSource
 from ros2_vistars.io.source import Source
 from ros2_vistars.io.video import VIDEO_ENDINGS, VideoSource
+from ros2_vistars.stages.ingest.settings import PI_CAMERA_HFOV_DEG
 
-PI_CAMERA_HFOV_DEG = 62.2
 FPS_LIMITS = (0.01, 10_000.0)
 
 _log = logging.getLogger(__name__)

@@ -57,8 +57,10 @@ def _documents(path: Path) -> list[yaml.Node]:
         raise SettingError(f"cannot read {path} ({error.strerror}): check the path") from None
     if len(content) > MAX_BYTES:
         raise SettingError(f"{path} is over {MAX_BYTES // 1000} kB: is it the right file?")
+    # OpenCV's first line is not YAML, nor are the no-break spaces in text pasted from a web page.
+    content = content.replace(b"%YAML:1.0", b"").replace("\N{NO-BREAK SPACE}".encode(), b" ")
     try:
-        return list(yaml.compose_all(content.replace(b"%YAML:1.0", b""), yaml.SafeLoader))
+        return list(yaml.compose_all(content, yaml.SafeLoader))
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         fix = "use spaces, not tabs" if "'\\t'" in str(error.problem) else "mend the YAML there"

@@ -18,7 +18,7 @@ const PLOTS = [
     ["", "obstacle", plain(run.series.ttc_s).map((s) => Math.min(s, LONGEST_TTC_S))]] },
   { title: "Speed, m/s", least: 0.1, curves: [["requested", "path", plain(run.series.linear_m_s)]] },
   { title: "Turn to the left, deg/s", least: 10, curves: [
-    ["seen", "flow", inDegrees(run.series.yaw_rad_s)],
+    ["seen", "floor", inDegrees(run.series.yaw_rad_s)],
     ["requested", "path", inDegrees(run.series.angular_rad_s)]] },
 ];
 
@@ -31,14 +31,16 @@ function drawView(moment, image, shown) {
   const tints = [
     CLEAR,
     shown("floor") ? `${colour("floor")}30` : CLEAR,
-    ...["obstacle", "mover"].map((name) => (shown("objects") ? `${colour(name)}60` : CLEAR)),
+    shown("objects") ? `${colour("obstacle")}60` : CLEAR,
+    shown("movers") ? `${colour("mover")}60` : CLEAR,
   ];
   pen.wash(Array.from(bytes(moment.labels), (label) => tints[label]), moment.columns);
   if (shown("flow")) drawArrows(pen, moment, shown("without rotation") ? 4 : 2);
-  for (const { box: [left, top, right, bottom], caption, moving } of shown("objects") ? moment.objects : []) {
+  for (const { box: [left, top, right, bottom], caption, moving } of moment.objects) {
+    if (!shown(moving ? "movers" : "objects")) continue;
     const corners = [[left, top], [right, top], [right, bottom], [left, bottom], [left, top]];
     pen.line(corners.map(([x, y]) => at(x, y)), colour(moving ? "mover" : "obstacle"), 1.5);
-    pen.tag(caption, ...at(left, top));
+    pen.tag(caption, ...at(Math.max(left, 0), Math.max(top, 0)));
   }
   if (shown("heading") && moment.heading) {
     pen.circle(at(...moment.heading), 12, "#000000a0", 5);
@@ -51,8 +53,9 @@ function drawArrows(pen, moment, column) {
   const style = colour("flow");
   for (const arrow of groups(unpack(moment.arrows), 6)) {
     const x = arrow[0] * pen.width, y = arrow[1] * pen.height;
-    pen.line([[x, y], [x + arrow[column] * pen.width, y + arrow[column + 1] * pen.height]], style, 1.2);
-    pen.circle([x, y], 1.4, style);
+    const head = [x + arrow[column] * pen.width, y + arrow[column + 1] * pen.height];
+    pen.line([[x, y], head], style, 1.2);
+    pen.circle(head, 1.6, style);
   }
   pen.tag(`flow \u00d7 ${moment.gain}`, 6, pen.height - 24);
 }

@@ -16,7 +16,8 @@ function legend(id, entries) {
 const scrub = byId("scrub");
 const viewShows = legend("layers", [
   ["flow", colour("flow")], ["without rotation", colour("flow")], ["heading", colour("heading")],
-  ["objects", colour("obstacle")], ["floor", colour("floor")], ["expansion", colour("mover"), false],
+  ["objects", colour("obstacle")], ["movers", colour("mover")],
+  ["floor", colour("floor")], ["expansion", colour("path"), false],
 ]);
 const planShows = legend("plan-legend", [
   ["path", colour("path")], ["remembered", colour("obstacle")],

@@ -58,7 +58,8 @@ def scan_mcap(path: Path) -> Iterator[Raw]:
         file.seek(len(MCAP_MAGIC))
         for kind, body in _mcap_records(file):
             if kind == _MCAP_SCHEMA:
-                schemas[_integer(body, 2)] = _sized(body).decode()
+                schema = _integer(body, 2)
+                schemas[schema] = _sized(body).decode()
             elif kind == _MCAP_CHANNEL:
                 channel, schema = _integer(body, 2), _integer(body, 2)
                 channels[channel] = _sized(body).decode(), schemas.get(schema, "")

@@ -7,7 +7,7 @@ that loses power never writes, may be missing or wrong.
 import logging
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -26,7 +26,7 @@ BAG_ENDINGS = (".bag", ".bag.active", ".mcap", ".db3", ".mcap.zstd", ".db3.zstd"
 
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 # The suffix that rosbags wants, its reader, and ours for a file with no index.
-_FORMATS = {
+_FORMATS: dict[bytes, tuple[str, Any, Callable[[Path], Iterator[Raw]]]] = {
     salvage.ROS1_MAGIC: (".bag", rosbag1.Reader, salvage.scan_ros1),
     salvage.MCAP_MAGIC: (".mcap", rosbag2.Reader, salvage.scan_mcap),
     salvage.SQLITE_MAGIC: (".db3", rosbag2.Reader, salvage.scan_sqlite),

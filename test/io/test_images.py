@@ -1,0 +1,136 @@
+import array
+import struct
+from types import SimpleNamespace
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ros2_vistars.core.errors import RecordingError
+from ros2_vistars.io.images import GreyDecoder, to_grey
+
+HEIGHT, WIDTH = 48, 64
+Y, X = np.mgrid[:HEIGHT, :WIDTH]
+RGB = np.stack([250 - X, 60 + 2 * Y, 10 + X], axis=-1).astype(np.uint8)
+GREY = (RGB @ [0.299, 0.587, 0.114]).round().astype(np.uint8)
+CHROMA, ALPHA = np.full_like(GREY, 77), np.full_like(GREY, 255)
+
+
+def mosaic(pattern):
+    channel = np.array(["rgb".index(letter) for letter in pattern]).reshape(2, 2)
+    return RGB[Y, X, channel[Y % 2, X % 2]]
+
+
+COLOURS = {
+    "mono": GREY,
+    "rgb": RGB,
+    "bgr": RGB[..., ::-1],
+    "rgba": np.dstack([RGB, ALPHA]),
+    "bgra": np.dstack([RGB[..., ::-1], ALPHA]),
+    **{f"bayer_{pattern}": mosaic(pattern) for pattern in ("rggb", "bggr", "gbrg", "grbg")},
+}
+EIGHT_BIT = {
+    **{f"{name}8": pixels for name, pixels in COLOURS.items()},
+    **dict.fromkeys(("yuv422", "uyvy"), np.dstack([CHROMA, GREY])),
+    **dict.fromkeys(("yuv422_yuy2", "yuyv"), np.dstack([GREY, CHROMA])),
+    "nv21": np.vstack([GREY, CHROMA[: HEIGHT // 2]]),
+    "nv24": np.vstack([GREY, CHROMA, CHROMA]),
+    "8UC3": RGB[..., ::-1],
+}
+
+
+def image(encoding, pixels, padding=0, extra=0, **changes):
+    rows = np.frombuffer(pixels.tobytes(), np.uint8).reshape(len(pixels), -1)
+    rows = np.pad(rows, ((0, 0), (0, padding)), constant_values=255)
+    fields = {
+        "height": HEIGHT,
+        "width": WIDTH,
+        "encoding": encoding,
+        "step": rows.shape[1],
+        "is_bigendian": pixels.dtype.byteorder == ">",
+        "data": array.array("B", rows.tobytes() + b"\xff" * extra),
+    }
+    return SimpleNamespace(**{**fields, **changes})
+
+
+def compressed(content, kind="jpeg"):
+    return SimpleNamespace(format=kind, data=array.array("B", bytes(content)))
+
+
+def assert_grey(found, tolerance=2):
+    assert found.shape == GREY.shape and found.dtype == np.uint8
+    assert found.flags.c_contiguous and found.flags.writeable
+    assert np.abs(found.astype(int) - GREY)[1:-1, 1:-1].max() <= tolerance
+
+
+@pytest.mark.parametrize("encoding", EIGHT_BIT)
+@pytest.mark.parametrize(("padding", "extra"), [(0, 0), (7, 0), (32, 999)])
+def test_eight_bit_encodings(encoding, padding, extra):
+    assert_grey(to_grey(image(encoding, EIGHT_BIT[encoding], padding, extra)))
+
+
+@pytest.mark.parametrize("name", COLOURS)
+@pytest.mark.parametrize(("order", "bits", "padding"), [("<", 16, 0), (">", 12, 3), ("<", 10, 6)])
+def test_sixteen_bit_encodings(name, order, bits, padding):
+    pixels = (COLOURS[name] / 255 * (2**bits - 1)).round().astype(f"{order}u2")
+    if name.endswith("a"):
+        pixels[..., 3] = 65535
+    assert_grey(to_grey(image(f"{name}16", pixels, padding)))
+
+
+def test_a_planar_step_that_counts_the_chroma():
+    assert_grey(to_grey(image("nv21", EIGHT_BIT["nv21"], step=WIDTH * 3 // 2)))
+
+
+def test_a_dark_twelve_bit_frame_is_not_stretched():
+    decoder = GreyDecoder()
+    dark = np.full((HEIGHT, WIDTH), 800, "<u2")
+    glint = np.where(X + Y == 0, 4000, dark).astype("<u2")
+    levels = [decoder.to_grey(image("mono16", frame))[9, 9] for frame in (glint, dark, glint)]
+    assert levels == [50, 50, 50]
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".ppm"])
+def test_compressed(suffix):
+    assert_grey(to_grey(compressed(cv2.imencode(suffix, RGB[..., ::-1])[1])))
+
+
+def huge(suffix):
+    content = cv2.imencode(suffix, GREY)[1].tobytes()
+    if suffix == ".png":
+        return content[:16] + struct.pack(">II", 30_000, 30_000) + content[24:]
+    return content.replace(struct.pack(">HH", HEIGHT, WIDTH), struct.pack(">HH", 30_000, 30_000))
+
+
+@pytest.mark.parametrize(
+    ("message", "cause"),
+    [
+        (compressed(b""), "empty"),
+        (compressed(b"\xff\xd8\xff\xe0"), "damaged"),
+        (compressed(cv2.imencode(".png", GREY)[1][:90]), "cut short"),
+        (compressed(huge(".png")), "30000x30000"),
+        (compressed(huge(".jpg")), "30000x30000"),
+        (compressed(b"P5\n# big\n30000 30000\n255\n"), "30000x30000"),
+        (compressed(b"1234", "32FC1; compressedDepth"), "depth"),
+        (image("16UC1", GREY.astype("<u2")), "depth"),
+        (image("rgb8", RGB[:9]), "too short"),
+        (image("rgb8", GREY), "too short for 64 rgb8"),
+        (image("h264", GREY), "'h264'"),
+        (image("mono8", GREY, width=0), "0x48"),
+    ],
+)
+def test_bad_images_name_their_cause(message, cause):
+    with pytest.raises(RecordingError, match=cause):
+        to_grey(message)
+
+
+@given(st.sampled_from(list(EIGHT_BIT)), st.integers(32, 70), st.integers(0, 300))
+def test_any_layout_is_decoded_or_refused(encoding, width, step):
+    try:
+        grey = to_grey(image(encoding, EIGHT_BIT[encoding], width=width, step=step))
+    except RecordingError as error:
+        assert "too short" in str(error)
+    else:
+        assert grey.shape == (HEIGHT, width)

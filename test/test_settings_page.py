@@ -1,0 +1,13 @@
+import runpy
+from pathlib import Path
+
+from ros2_vistars.config import Config
+
+DOCS = Path(__file__).parents[1] / "docs"
+
+
+def test_the_page_is_current():
+    page = runpy.run_path(str(DOCS / "settings_page.py"))["current_page"]()
+    assert all(f"`{name}`" in page for name, _, _ in Config().entries())
+    on_disk = (DOCS / "settings.md").read_text(encoding="utf-8")
+    assert on_disk == page, "run `python docs/settings_page.py`"
