@@ -15,18 +15,20 @@ SERVO_LIMIT_M_S = 0.2097
 REPORT_HZ = 20.0
 
 
+def wheel_speeds_m_s(command: Command) -> tuple[float, float]:
+    """Return how fast the left and right wheels must roll."""
+    turning_m_s = command.angular_rad_s * WHEEL_SEPARATION_M / 2
+    return command.linear_m_s - turning_m_s, command.linear_m_s + turning_m_s
+
+
 def obeyed(command: Command, flaws: Flaws) -> Command:
     """Return the motion that a command gives: truncated, with each wheel held to its limit."""
     if not all(map(math.isfinite, command)):
         return STOP
-    linear, angular = command
     if step := flaws.command_step:
-        linear, angular = (math.trunc(round(speed / step, 6)) * step for speed in command)
+        command = Command(*(math.trunc(round(speed / step, 6)) * step for speed in command))
     left, right = (
-        min(
-            max(linear + side * angular * WHEEL_SEPARATION_M / 2, -SERVO_LIMIT_M_S), SERVO_LIMIT_M_S
-        )
-        for side in (-1, 1)
+        min(max(s, -SERVO_LIMIT_M_S), SERVO_LIMIT_M_S) for s in wheel_speeds_m_s(command)
     )
     return Command((left + right) / 2, (right - left) / WHEEL_SEPARATION_M)
 

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 import numpy as np
 
@@ -61,23 +60,17 @@ def wall(start_m: Point, end_m: Point, top_m: float, material: Material) -> Soli
 
 @dataclass(frozen=True)
 class Walker:
-    """A solid that slides from its pose through `path_m`, heeding nothing, and then stands."""
+    """A solid that slides straight to `end_m` from time 0, heeding nothing, and then stands."""
 
     solid: Solid
-    path_m: tuple[Point, ...]
+    end_m: Point
     speed_m_s: float
 
     def at(self, time_s: float) -> Solid:
         """Return the solid where it is at this time."""
-        left_m = self.speed_m_s * time_s
-        x, y = self.path_m[-1]
-        for (x0, y0), (x1, y1) in pairwise((self.solid.pose[:2], *self.path_m)):
-            leg_m = math.hypot(x1 - x0, y1 - y0)
-            if left_m < leg_m:
-                x, y = x0 + (x1 - x0) * left_m / leg_m, y0 + (y1 - y0) * left_m / leg_m
-                break
-            left_m -= leg_m
-        return replace(self.solid, pose=Pose(x, y, self.solid.pose.yaw_rad))
+        (x0, y0, yaw_rad), (x1, y1) = self.solid.pose, self.end_m
+        done = min(self.speed_m_s * time_s / max(math.hypot(x1 - x0, y1 - y0), 1e-9), 1.0)
+        return replace(self.solid, pose=Pose(x0 + (x1 - x0) * done, y0 + (y1 - y0) * done, yaw_rad))
 
 
 @dataclass(frozen=True)

@@ -71,7 +71,7 @@ def _movers(decor: Decor) -> Scene:
         meeting = Pose(meet_m, rng.uniform(-0.1, 0.1), math.pi + off_rad)
         start_m = meeting.to_world(-speed_m_s * meet_m / CRUISE_M_S, 0.0)
         solid = cylinder(start_m, 0.24, rng.uniform(0.4, 1.0), decor.material())
-        scene = replace(room, movers=(Walker(solid, (meeting.to_world(3.5, 0.0),), speed_m_s),))
+        scene = replace(room, movers=(Walker(solid, meeting.to_world(3.5, 0.0), speed_m_s),))
         if straight_drive(scene)[1] and seconds_in_view(scene) >= 2:
             return scene
 

@@ -1,0 +1,117 @@
+"""Our own Burger with a camera, in SDF. It needs no mesh and no download."""
+
+import math
+
+from ros2_vistars.core.pose import Pose
+from ros2_vistars.sim.base import REPORT_HZ, SERVO_LIMIT_M_S, WHEEL_RADIUS_M, WHEEL_SEPARATION_M
+from ros2_vistars.sim.body import CHASSIS, HEIGHT_M
+from ros2_vistars.sim.rig import Rig
+
+# Gazebo's names for what a bridge carries.
+IMAGE_TOPIC = "/camera/image_raw"
+CAMERA_INFO_TOPIC = "/camera/camera_info"
+ODOMETRY_TOPIC = "/odom"
+IMU_TOPIC = "/imu"
+COMMAND_TOPIC = "/cmd_vel"
+TRUE_POSE_TOPIC = "/true_pose"
+
+# The chassis collides this far inside its real shape, so that a touch is scored before it bounces.
+_SKIN_M = 0.003
+
+
+def burger_sdf(start: Pose, rig: Rig, free_running: bool) -> str:
+    """Return the model. Only a free-running one has a drive, odometry and an IMU of Gazebo's."""
+    ahead_m, half_length_m, half_width_m = CHASSIS
+    size = f"{2 * (half_length_m - _SKIN_M)} {2 * (half_width_m - _SKIN_M)} {HEIGHT_M - 0.02}"
+    chassis = f"""<pose>{ahead_m} 0 {HEIGHT_M / 2 + 0.01 - _SKIN_M} 0 0 0</pose>
+        <geometry><box><size>{size}</size></box></geometry>"""
+    return f"""
+  <model name="burger">
+    <pose>{start.x_m} {start.y_m} 0 0 0 {start.yaw_rad}</pose>
+    <link name="base_link">
+      {inertial_sdf(0.9, 0.003, "-0.032 0 0.04")}
+      <collision name="chassis">{chassis}</collision>
+      <visual name="chassis">{chassis}{_UNSEEN}</visual>
+      <collision name="caster">
+        <pose>-0.081 0 0.005 0 0 0</pose>
+        <geometry><sphere><radius>0.005</radius></sphere></geometry>
+        <surface><friction><ode><mu>0</mu><mu2>0</mu2></ode></friction></surface>
+      </collision>{_camera(rig)}{_IMU * free_running}
+    </link>{_wheel("left", 1)}{_wheel("right", -1)}{_DRIVE * free_running}
+    <plugin filename="gz-sim-odometry-publisher-system" name="gz::sim::systems::OdometryPublisher">
+      <odom_topic>{TRUE_POSE_TOPIC}</odom_topic>
+      <odom_publish_frequency>{REPORT_HZ if free_running else 1000}</odom_publish_frequency>
+    </plugin>
+  </model>"""
+
+
+def inertial_sdf(mass_kg: float, inertia_kg_m2: float, centre_m: str = "0 0 0") -> str:
+    """Return the inertia of a ball."""
+    moments = "".join(f"<{axis}>{inertia_kg_m2}</{axis}>" for axis in ("ixx", "iyy", "izz"))
+    return (
+        f"<inertial><pose>{centre_m} 0 0 0</pose><mass>{mass_kg}</mass>"
+        f"<inertia>{moments}</inertia></inertial>"
+    )
+
+
+def _camera(rig: Rig) -> str:
+    mount, lens = rig.mount, rig.lens
+    angles = f"{mount.roll_rad} {mount.pitch_rad} {mount.yaw_rad}"
+    return f"""
+      <sensor name="camera" type="camera">
+        <pose>{mount.forward_m} 0 {mount.height_m} {angles}</pose>
+        <topic>{IMAGE_TOPIC}</topic>
+        <update_rate>{rig.rate_hz}</update_rate>
+        <camera>
+          <camera_info_topic>{CAMERA_INFO_TOPIC}</camera_info_topic>
+          <horizontal_fov>{2 * math.atan(lens.width / 2 / lens.fx)}</horizontal_fov>
+          <image><width>{lens.width}</width><height>{lens.height}</height><format>R8G8B8</format></image>
+          <clip><near>0.01</near><far>60</far></clip>
+          <visibility_mask>1</visibility_mask>
+        </camera>
+      </sensor>"""
+
+
+def _wheel(side: str, sign: int) -> str:
+    def disc(width_m: float) -> str:
+        return (
+            f"<pose>0 0 0 {math.pi / 2} 0 0</pose><geometry><cylinder><radius>{WHEEL_RADIUS_M}"
+            f"</radius><length>{width_m}</length></cylinder></geometry>"
+        )
+
+    return f"""
+    <link name="{side}_wheel">
+      <pose>0 {sign * WHEEL_SEPARATION_M / 2} {WHEEL_RADIUS_M} 0 0 0</pose>
+      {inertial_sdf(0.03, 0.00002)}
+      <collision name="tread">{disc(0.002)}</collision>
+      <visual name="tyre">{disc(0.018)}{_UNSEEN}</visual>
+    </link>
+    <joint name="{side}_axle" type="revolute">
+      <parent>base_link</parent><child>{side}_wheel</child>
+      <axis>
+        <xyz>0 1 0</xyz>
+        <limit><velocity>{SERVO_LIMIT_M_S / WHEEL_RADIUS_M}</velocity></limit>
+      </axis>
+    </joint>"""
+
+
+# Drawn in Gazebo's window, but not for the robot's camera, which may sit inside the chassis box.
+_UNSEEN = """
+        <visibility_flags>2</visibility_flags><cast_shadows>false</cast_shadows>
+        <material><ambient>0.1 0.1 0.1 1</ambient><diffuse>0.1 0.1 0.1 1</diffuse></material>"""
+
+_IMU = f"""
+      <sensor name="imu" type="imu">
+        <topic>{IMU_TOPIC}</topic><update_rate>{REPORT_HZ}</update_rate>
+      </sensor>"""
+
+_DRIVE = f"""
+    <plugin filename="gz-sim-imu-system" name="gz::sim::systems::Imu"/>
+    <plugin filename="gz-sim-diff-drive-system" name="gz::sim::systems::DiffDrive">
+      <left_joint>left_axle</left_joint><right_joint>right_axle</right_joint>
+      <wheel_separation>{WHEEL_SEPARATION_M}</wheel_separation>
+      <wheel_radius>{WHEEL_RADIUS_M}</wheel_radius>
+      <topic>{COMMAND_TOPIC}</topic><odom_topic>{ODOMETRY_TOPIC}</odom_topic>
+      <odom_publish_frequency>{REPORT_HZ}</odom_publish_frequency>
+      <frame_id>odom</frame_id><child_frame_id>base_footprint</child_frame_id>
+    </plugin>"""
