@@ -14,6 +14,7 @@ from ros2_vistars.viz.plan import Plan
 
 MAX_BYTES = 1_500_000
 _MOST_FRAMES = {".webp": 120, ".gif": 40}
+_FAST_OCTREE = 2  # Ubuntu 22.04's Pillow has no `Image.Quantize`
 _LONGEST_S = 12.0  # a longer run is sped up
 
 
@@ -47,7 +48,7 @@ def _frame(moment: Moment, plan: Plan) -> Image.Image:
 def _encode(frames: list[Image.Image], suffix: str, length_s: float) -> bytes:
     first, *rest = (frame.resize(frames[0].size) for frame in frames)
     if suffix == ".gif":
-        first, *rest = (f.quantize(64, Image.Quantize.FASTOCTREE) for f in (first, *rest))
+        first, *rest = (f.quantize(64, _FAST_OCTREE) for f in (first, *rest))
     each_ms = max(20, round(1000 * length_s / len(frames)))
     file = BytesIO()
     first.save(
