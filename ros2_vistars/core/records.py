@@ -187,8 +187,9 @@ class Scan:
     forward_m: float
     bearing_rad: Floats  # (rays,) increasing
     obstacle_m: Floats  # (rays,) to the nearest obstacle, NaN where none was seen
-    free_m: Floats  # (rays,) how far the floor was seen to be clear, 0 where it was not
-    rise_m: Floats | None = None  # (rays,) how far above the camera the obstacle was seen
+    free_m: Floats  # (rays,) how far flow showed floor, perhaps under an obstacle; else 0
+    open_m: Floats  # (rays,) the same, with blank stretches presumed to be floor
+    rise_m: Floats  # (rays,) how far above the camera the obstacle was seen
 
 
 @dataclass(frozen=True)
@@ -232,6 +233,7 @@ class Intent:
     bearing_rad: float = 0.0  # of the next point on the way
     reach_m: float = math.inf  # to that point; what lies beyond it does not repel
     remaining_m: float = math.inf  # to the end of the drive
+    hold: bool = False  # face that way, but go no farther
     retreat: bool = False  # back away over floor that was just crossed
 
 

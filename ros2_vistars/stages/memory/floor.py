@@ -23,7 +23,7 @@ class SeenFloor:
 
     def see(self, scan: Scan, pose: Pose, travelled_m: float) -> tuple[float, float]:
         """Mark a scan, and return how far the robot's track is clear ahead and behind."""
-        rays = (scan.bearing_rad, scan.free_m)
+        rays = (scan.bearing_rad, np.fmin(scan.open_m, scan.obstacle_m))
         at = (float(pose.x_m), float(pose.y_m), float(pose.yaw_rad))
         return _see(self._when_m, rays, float(scan.forward_m), at, self._body, travelled_m)
 

@@ -10,7 +10,7 @@ from ros2_vistars.core.jit import inlined, kernel
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.core.records import Scan
 
-_X, _Y, _EVIDENCE, _RISE, _SEEN_FROM = range(5)
+_X, _Y, _EVIDENCE, _RISE, _SEEN_FROM, _HANGING = range(6)
 _CAPACITY = 6000
 _SPACING_M = 0.025
 _BELIEVED, _CERTAIN = 1.0, 4.0
@@ -26,6 +26,8 @@ class Look(NamedTuple):
     yaw_rad: float
     lowest_slope: float  # the view's bottom and top edges, as rise over range
     highest_slope: float
+    height_m: float
+    advancing: bool  # only then would flow show what is there
     reach_m: float
     weight: float  # 1 for a frame at 20 Hz
     faded: float  # share of certainty that travel has worn away since the last
@@ -35,13 +37,12 @@ class PointMemory:
     """A bounded list of points. Its cost follows the obstacles, not the area."""
 
     def __init__(self) -> None:
-        self._points = np.empty((_CAPACITY, 5))
+        self._points = np.empty((_CAPACITY, 6))
         self._count = 0
 
     def see(self, scan: Scan, look: Look) -> Floats:
         """Weigh a scan, and return the points (n, 2) that are now believed."""
-        rise_m = np.zeros_like(scan.free_m) if scan.rise_m is None else scan.rise_m
-        rays = (scan.bearing_rad, scan.obstacle_m, scan.free_m, rise_m)
+        rays = (scan.bearing_rad, scan.obstacle_m, scan.free_m, scan.open_m, scan.rise_m)
         self._count, believed = _see(self._points, self._count, rays, look)
         return believed
 
@@ -49,37 +50,43 @@ class PointMemory:
         """Remember something unseen across the robot's front, too low for any look to clear."""
         for left_m in np.linspace(-half_width_m, half_width_m, 5):
             self._count = min(self._count + 1, _CAPACITY)
-            point = (*pose.to_world(ahead_m, left_m), _CERTAIN, -math.inf, 0.0)
+            point = (*pose.to_world(ahead_m, left_m), _CERTAIN, -math.inf, 0.0, 1.0)
             self._points[self._count - 1] = point
 
     def erase(self, x_m: float, y_m: float, radius_m: float) -> None:
-        """Forget the points in a disc."""
+        """Forget what stood in a disc. What hangs may be a shelf, taken for a thing that comes on."""
         points = self._points[: self._count]
-        points[np.hypot(points[:, _X] - x_m, points[:, _Y] - y_m) < radius_m, _EVIDENCE] = 0.0
+        inside = np.hypot(points[:, _X] - x_m, points[:, _Y] - y_m) < radius_m
+        points[inside & (points[:, _HANGING] == 0), _EVIDENCE] = 0.0
 
 
 @inlined
-def _is_seen_through(point: Doubles, rays: tuple[Floats, ...], look: Look) -> bool:
-    """Say if the scan shows floor where this point is, or puts its surface somewhere nearer."""
-    bearings, obstacle_m, free_m, _ = rays
+def _refutation(point: Doubles, rays: tuple[Floats, ...], look: Look) -> float:
+    """Return how strongly, from 0 to 1, a scan says that nothing is where this point is."""
+    bearings, obstacle_m, free_m, open_m, _ = rays
     dx, dy = point[_X] - look.x_m, point[_Y] - look.y_m
     range_m = math.sqrt(dx * dx + dy * dy)
-    if not look.lowest_slope * range_m < point[_RISE] < look.highest_slope * range_m:
-        return False
     turned = (math.atan2(dy, dx) - look.yaw_rad - bearings[0]) % math.tau
     ray = int(turned / (bearings[1] - bearings[0]))
-    if ray >= len(bearings) - 1:
-        return False
+    in_view = look.lowest_slope * range_m < point[_RISE] < look.highest_slope * range_m
+    if ray >= len(bearings) - 1 or not in_view:
+        return 0.0
     margin_m = 0.03 + 0.07 * range_m**2
-    if range_m < min(free_m[ray], free_m[ray + 1]) - margin_m:
-        return True
-    behind_m = range_m - obstacle_m[ray]
-    return margin_m < behind_m < 0.15 * point[_SEEN_FROM] ** 2 and range_m < 0.8 * point[_SEEN_FROM]
+    beyond_m = range_m + margin_m
+    if obstacle_m[ray] < beyond_m or obstacle_m[ray + 1] < beyond_m:
+        # A point just behind a surface is that surface, misplaced when it was far away.
+        behind_m, seen_from_m = range_m - obstacle_m[ray], point[_SEEN_FROM]
+        return 1.0 * (margin_m < behind_m < 0.15 * seen_from_m**2 and range_m < 0.8 * seen_from_m)
+    strength = 0.15 if point[_HANGING] else 1.0  # floor shows beneath a shelf, too
+    if min(free_m[ray], free_m[ray + 1]) > beyond_m:
+        return strength
+    foot_in_view = look.lowest_slope * range_m < -look.height_m
+    return strength / 2 if foot_in_view and min(open_m[ray], open_m[ray + 1]) > beyond_m else 0.0
 
 
 @kernel
 def _see(points: Doubles, count: int, rays: tuple[Floats, ...], look: Look) -> tuple[int, Floats]:
-    bearings, obstacle_m, _, rise_m = rays
+    bearings, obstacle_m, free_m, _, rise_m = rays
     ahead_x, ahead_y = math.cos(look.yaw_rad), math.sin(look.yaw_rad)
     widest = min(math.cos(bearings[0]), math.cos(bearings[-1])) - 0.1
     visible, hit = np.empty(_CAPACITY, np.int32), np.zeros(_CAPACITY, np.bool_)
@@ -93,10 +100,10 @@ def _see(points: Doubles, count: int, rays: tuple[Floats, ...], look: Look) -> t
         dx, dy = point[_X] - look.x_m, point[_Y] - look.y_m
         range_m = math.sqrt(dx * dx + dy * dy)
         in_sight = range_m < look.reach_m + 0.2 and dx * ahead_x + dy * ahead_y > widest * range_m
-        if in_sight and _is_seen_through(point, rays, look):
-            point[_EVIDENCE] -= _CLEARING * look.weight
+        if in_sight and look.advancing:
+            point[_EVIDENCE] -= _CLEARING * look.weight * _refutation(point, rays, look)
         if point[_EVIDENCE] > 0:
-            for column in range(5):
+            for column in range(6):
                 points[kept, column] = point[column]
             visible[in_view] = kept
             kept, in_view = kept + 1, in_view + in_sight
@@ -128,6 +135,7 @@ def _see(points: Doubles, count: int, rays: tuple[Floats, ...], look: Look) -> t
             point[_X] += 0.1 * (x - point[_X])
             point[_Y] += 0.1 * (y - point[_Y])
             point[_RISE], point[_SEEN_FROM] = rise_m[ray], min(point[_SEEN_FROM], range_m)
+            point[_HANGING] = free_m[ray] > 1.3 * range_m
 
     believed, found = np.empty((kept, 2), np.float32), 0
     for i in range(kept):

@@ -12,6 +12,7 @@ from ros2_vistars.stages.memory.settings import MemorySettings
 
 _NOMINAL_STEP_S = 0.05
 _STALL_S = 0.25
+_ADVANCING_M_S = 0.05
 
 
 class MemoryStage:
@@ -64,6 +65,8 @@ class MemoryStage:
             *map(float, at),
             lowest_slope=-0.85 * math.tan(min(down_rad, 1.4)),
             highest_slope=0.85 * math.tan(up_rad),
+            height_m=motion.mount.height_m,
+            advancing=view.speed_m_s > _ADVANCING_M_S or view.pose is None,
             reach_m=self._settings.reach_m,
             weight=min(step_s / _NOMINAL_STEP_S, 1.5),
             faded=0.75 * moved_m / self._settings.fade_m,

@@ -11,6 +11,7 @@ from ros2_vistars.stages.mission.settings import MissionSettings
 _SEARCH_EVERY_S = 0.2
 _PROGRESS_M, _STUCK_S = 0.08, 6.0
 _RETREAT_M, _RETREAT_S = 0.15, 3.0
+_STAND_OFF_M = 0.25
 _SHUT = Status(State.BLOCKED, "no way to the goal was found: clear one, or give another goal")
 
 
@@ -47,7 +48,14 @@ class Navigator:
             return Intent(Status(doing.state, "backing away"), stamp_s, retreat=True)
         ahead_m, left_m = pose.to_body(*self.way.waypoint_m)
         bearing_rad, reach_m = math.atan2(left_m, ahead_m), math.hypot(ahead_m, left_m)
-        return Intent(doing, stamp_s, bearing_rad, reach_m, pose.distance_m(*goal_m))
+        return Intent(
+            doing,
+            stamp_s,
+            bearing_rad,
+            reach_m,
+            pose.distance_m(*goal_m),
+            hold=self.way.barrier_m < _STAND_OFF_M,
+        )
 
     def _watch_progress(self, stamp_s: float, around: Surroundings) -> None:
         pose = around.pose

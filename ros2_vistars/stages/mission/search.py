@@ -144,7 +144,7 @@ def _search(
         leaving = leaving and here2 < tight**2 and here2 >= room2[path[i - 1, 0], path[i - 1, 1]]
         if here2 < (0.85 * tight) ** 2 and not leaving:
             barrier = min(barrier, i)
-        if sight < i <= _SIGHT_CELLS and _in_sight(room2, path, i, (0.8 * easy) ** 2):
+        if sight < i <= min(barrier, _SIGHT_CELLS) and _in_sight(room2, path, i, (0.8 * easy) ** 2):
             sight = i
     for i in range(len(path)):
         path[i, 0], path[i, 1] = path[i, 0] + origin[0], path[i, 1] + origin[1]

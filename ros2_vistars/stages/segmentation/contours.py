@@ -15,7 +15,12 @@ _WIDTH = 3  # pixels averaged across a ray
 _AHEAD, _BEHIND = 3, 10  # rows compared across a contour
 _HORIZON_RAD = 0.018  # how far off the horizon may be
 _SIGMAS = 4.5
-ENDLESS = math.inf
+_PER = 1 / np.arange(_BEHIND + 1).clip(1)
+_DOUBT = np.sqrt((1 + _AHEAD * _PER) / (1 + _AHEAD / _BEHIND))  # with fewer rows behind
+ENDLESS = math.inf  # the foot of a blank that runs off the bottom of the image
+# Rows of the result: the foot of a blank that spans the horizon, the foot of one that starts just
+# beneath it, the bottom of the view, and the far end of a blank that starts there.
+TALL, LOW, BOTTOM, FAR = range(4)
 
 
 @inlined
@@ -24,8 +29,8 @@ def _first_contour(profile: Floats, start: int, stop: int, threshold: float) -> 
     behind, count = profile[start] + profile[start + 1], 2
     for i in range(start + 2, stop - _AHEAD):
         ahead = (profile[i] + profile[i + 1] + profile[i + 2]) / _AHEAD
-        mean = behind / count
-        limit = (threshold + 0.01 * mean) * math.sqrt((1 + _AHEAD / count) / (1 + _AHEAD / _BEHIND))
+        mean = behind * _PER[count]
+        limit = (threshold + 0.01 * mean) * _DOUBT[count]
         if abs(ahead - mean) > limit or abs(profile[i] - mean) > 2 * limit:
             # The step is where the profile gets half way to its new level.
             last = min(i + _AHEAD + 1, stop - 1)
@@ -53,12 +58,7 @@ def blank_feet(
     faintest: float,
     noise: float,
 ) -> Floats:
-    """Return (4, rays) of dips below the horizon, as tangents, NaN where there is none.
-
-    They are the foot of a blank stretch that spans the horizon (`ENDLESS` if it leaves the
-    image), the foot of one that starts just beneath it, the lowest dip in view, and the far
-    end of blank floor that starts there.
-    """
+    """Return (4, rays) of dips below the horizon, as tangents, NaN where there is none."""
     width, height, focal, cx, cy = pinhole
     dips = np.full((4, len(bearings)), np.nan, np.float32)
     profile = np.empty(image.shape[0], np.float32)
@@ -79,14 +79,11 @@ def blank_feet(
         )
         horizon = int(cy + focal * ly / lz + 0.5)
         start = stop = max(horizon - margin, 0)
-        while stop < height:
-            x = int(cx - (b * (stop - cy) + c * focal) / a + 0.5)
-            if not 1 <= x < width - 1:
-                break
-            profile[stop] = (
-                np.float32(image[stop, x - 1]) + image[stop, x] + image[stop, x + 1]
-            ) / _WIDTH
-            stop += 1
+        slope, x = -b / a, cx - (b * (start - cy) + c * focal) / a + 0.5
+        while stop < height and 1 <= x < width - 1:
+            row, left = np.uint32(stop), np.uint32(x - 1)  # unsigned indices skip wrapping round
+            three = image[row, left] + image[row, left + 1] + image[row, left + 2]
+            profile[row], stop, x = three / _WIDTH, stop + 1, x + slope
         tall = low = far = math.nan
         if horizon > 1 and stop > horizon + 4 * margin:
             tall = _first_contour(profile, start, stop, threshold)

@@ -11,7 +11,7 @@ import numpy as np
 from ros2_vistars.core.arrays import Bytes, Doubles, Floats, Ints
 from ros2_vistars.core.jit import inlined, kernel
 from ros2_vistars.stages.segmentation.labels import DIP, FLOOR, SIDE
-from ros2_vistars.stages.segmentation.rays import FOOT, FOOT_SD
+from ros2_vistars.stages.segmentation.rays import CONTOUR_SD, FOOT, FOOT_SD
 
 # Columns of the table of objects. AHEAD and LEFT are the camera's travel relative to the object.
 FIRST, LAST, FOOT_DIP, FOOT_DOUBT, TOP_DIP, AHEAD, LEFT, AHEAD_VAR, LEFT_VAR, SUPPORT, GAIN = range(
@@ -113,7 +113,9 @@ def fit(
                 if not first - 1 <= ray <= last:
                     continue
                 ray = max(ray, first)
-                exact = table[FOOT_SD, ray] < 0.01 and _joins(table, ray, min(ray + 1, last))
+                exact = table[FOOT_SD, ray] < 1.01 * CONTOUR_SD and _joins(
+                    table, ray, min(ray + 1, last)
+                )
                 foot = table[FOOT, ray] if exact else out[FOOT_DIP]
                 dip = places[DIP, row, column]
                 xx, xy_, yy = (

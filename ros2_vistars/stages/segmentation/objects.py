@@ -9,11 +9,12 @@ from ros2_vistars.core.camera import Camera
 from ros2_vistars.core.jit import kernel
 from ros2_vistars.core.records import SeenObject, SelfMotion
 from ros2_vistars.core.robot import RobotSettings
+from ros2_vistars.stages.segmentation.grouping import AHEAD, AHEAD_VAR, FOOT_DOUBT, LEFT, LEFT_VAR
 from ros2_vistars.stages.segmentation.labels import DIP, MOVER
-from ros2_vistars.stages.segmentation.rays import RISE, FOOT, NEAREST
+from ros2_vistars.stages.segmentation.rays import FOOT, GROUNDED, NEAREST, RISE
 from ros2_vistars.stages.segmentation.settings import SegmentationSettings
 
-_WIDEST_MOVER_HEIGHTS = 9.0
+_NARROWEST, _WIDEST = 0.4, 9.0  # movers, in camera heights
 _SHARED_ERROR = 4.0
 
 
@@ -32,14 +33,14 @@ class ObjectReader:
         self._settings, self._robot, self._camera, self._motion = settings, robot, camera, motion
         self._bearings, self._table = bearings, table
         self._to_body = motion.mount.rotation()
-        self._rows = self._to_body.tolist()
+        self._axes = self._to_body.T.tolist()
         self._ahead_m, self._left_m, _ = (self._to_body @ motion.travel_m).tolist()
         self._turn_variance = float(motion.turn_covariance[1, 1])
         self._own_ttc_s = np.full(len(bearings), math.nan)
 
     def read(self, group: list[float], cells: tuple[Bytes, Floats, Ints]) -> SeenObject:
         """Return one row of `grouping`'s table as an object."""
-        first, last, foot, doubt, top, ahead_m, left_m, ahead_var, left_var, support, gain = group
+        first, last, foot, _, top, ahead_m, left_m, _, _, support, gain = group
         span = slice(int(first), int(last) + 1)
         right_rad, left_rad = float(self._bearings[int(first)]), float(self._bearings[int(last)])
         bearing_rad, width_rad = (left_rad + right_rad) / 2, left_rad - right_rad
@@ -47,21 +48,10 @@ class ObjectReader:
         range_m = height_m / foot
 
         forward_m, sideways_m = self._ahead_m - ahead_m, self._left_m - left_m
-        forward_var = (
-            _SHARED_ERROR * ahead_var + (doubt * ahead_m) ** 2 + self._motion.travel_sd_m**2
-        )
-        sideways_var = (
-            _SHARED_ERROR * left_var
-            + self._turn_variance * range_m**2
-            + (0.1 * ahead_m) ** 2
-            + self._motion.travel_sd_m**2
-        )
-        slowest_m = self._settings.slowest_mover_m_s * span_s
-        could_move = (
-            gain >= 3 and support > 0.25 and width_rad * range_m < _WIDEST_MOVER_HEIGHTS * height_m
-        )
-        crosses = could_move and sideways_m**2 > max(9 * sideways_var, slowest_m**2)
-        moving = crosses or (could_move and forward_m**2 > max(9 * forward_var, slowest_m**2))
+        crosses = moving = False
+        if gain >= 3 and support > 0.25 and _NARROWEST < width_rad * range_m / height_m < _WIDEST:
+            crosses, closes = self._motion_tests(group, range_m)
+            moving = crosses or (closes and self._table[GROUNDED, span].mean() > 0.5)
         if not moving:
             ahead_m, left_m = self._ahead_m, self._left_m
         depth_m = range_m * math.cos(bearing_rad)
@@ -90,6 +80,29 @@ class ObjectReader:
             ahead_m > 0 and abs(focus_rad - bearing_rad) < reach_rad,
         )
 
+    def _motion_tests(self, group: list[float], range_m: float) -> tuple[bool, bool]:
+        """Say if an object surely moves across the camera's line of travel, and along it.
+
+        Moving along it looks just like standing at another depth, so only its foot can tell.
+        """
+        relative = complex(group[AHEAD], group[LEFT])
+        own, own_sd_m = complex(self._ahead_m, self._left_m), self._motion.travel_sd_m
+        shake_variance = self._turn_variance * range_m**2 + own_sd_m**2
+        slowest2 = (self._settings.slowest_mover_m_s * self._motion.span_s) ** 2
+        ahead_variance = _SHARED_ERROR * group[AHEAD_VAR] + own_sd_m**2
+        left_variance = _SHARED_ERROR * group[LEFT_VAR] + shake_variance
+        if not own:
+            chi2 = relative.real**2 / ahead_variance + relative.imag**2 / left_variance
+            return chi2 > 12 and abs(relative) ** 2 > slowest2, False
+        moved = (own - relative) / own * abs(own)
+        swing = 0.08 + own_sd_m / abs(own)
+        across_variance = left_variance + (swing * abs(relative)) ** 2
+        along_variance = ahead_variance + (group[FOOT_DOUBT] * abs(relative)) ** 2
+        return (
+            moved.imag**2 > max(9 * across_variance, slowest2),
+            moved.real**2 > max(9 * along_variance, slowest2) and own_sd_m < 0.2 * abs(own),
+        )
+
     def ttc_s(self) -> float:
         """Return the time to the nearest thing in the path, once every group has been read."""
         mount = self._motion.mount
@@ -101,7 +114,7 @@ class ObjectReader:
 
     def _pixel(self, bearing_rad: float, dip: float) -> tuple[float, float]:
         cos, sin, camera = math.cos(bearing_rad), math.sin(bearing_rad), self._camera
-        x, y, z = (cos * a + sin * b - dip * c for a, b, c in zip(*self._rows, strict=True))
+        x, y, z = [cos * ahead + sin * left - dip * up for ahead, left, up in self._axes]
         scale = camera.focal_px / (z or 1e-9)
         return camera.cx + x * scale, camera.cy + y * scale
 

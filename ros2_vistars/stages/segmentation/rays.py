@@ -6,14 +6,14 @@ import numpy as np
 
 from ros2_vistars.core.arrays import Bytes, Floats, Ints
 from ros2_vistars.core.jit import inlined, kernel
-from ros2_vistars.stages.segmentation.contours import ENDLESS
+from ros2_vistars.stages.segmentation.contours import BOTTOM, ENDLESS, FAR, LOW, TALL
 from ros2_vistars.stages.segmentation.labels import DIP, DOUBT, FLOOR, OBSTACLE, RANGE, SIDE
 
-# Rows of the table of rays. Where a thing meets the floor, its FOOT, is a dip: that does not
-# depend on its standing still, as the range from its flow does. FOOT_SD is the doubt about it.
-# RISE is how far above the camera the obstacle was seen, at its most level.
-NEAREST, FREE, RISE, FOOT, FOOT_SD = range(5)
-_CONTOUR_SD = 0.006
+# Rows of the table of rays. The first four are those of a `Scan`. FOOT is the dip at which a thing
+# meets the floor, which gives its range even if it moves. GROUNDED says that floor leads up to it.
+NEAREST, FREE, OPEN, RISE, FOOT, FOOT_SD, GROUNDED = range(7)
+CONTOUR_SD = 0.006
+_VAGUE_DIP = 0.06  # flow cannot vouch for floor nearer the horizon than this
 _WALLED_SHARE = 0.3
 
 
@@ -66,18 +66,17 @@ def _fill_between(dips: Floats, height_m: float, out: Floats) -> None:
     for ray in range(count + 1):
         if (
             ray < count
-            and dips[1, ray] < ENDLESS
-            and not out[NEAREST, ray] * dips[1, ray] < 1.25 * height_m
+            and dips[LOW, ray] < ENDLESS
+            and not out[NEAREST, ray] * dips[LOW, ray] < 1.25 * height_m
         ):
-            if ray == start or abs(dips[1, ray] - dips[1, ray - 1]) < 0.03:
+            if ray == start or abs(dips[LOW, ray] - dips[LOW, ray - 1]) < 0.03:
                 continue
         if 0 < start < ray < count:
-            first = out[NEAREST, start - 1] * dips[1, start] / height_m
-            last = out[NEAREST, ray] * dips[1, ray - 1] / height_m
+            first = out[NEAREST, start - 1] * dips[LOW, start] / height_m
+            last = out[NEAREST, ray] * dips[LOW, ray - 1] / height_m
             if 0.7 < first < 1.3 and 0.7 < last < 1.3:
                 for inside in range(start, ray):
-                    out[NEAREST, inside], out[RISE, inside] = height_m / dips[1, inside], 0.0
-                    out[FREE, inside] = min(out[FREE, inside], out[NEAREST, inside])
+                    out[NEAREST, inside], out[RISE, inside] = height_m / dips[LOW, inside], 0.0
         start = ray + 1
 
 
@@ -86,12 +85,12 @@ def _wall_off(dips: Floats, height_m: float, out: Floats) -> None:
     """A wide blank that runs off the bottom of the view is a wall, nearer than any floor in it."""
     count, start = out.shape[1], 0
     for ray in range(count + 1):
-        if ray < count and dips[0, ray] == ENDLESS and out[FREE, ray] == 0:
+        if ray < count and dips[TALL, ray] == ENDLESS and out[OPEN, ray] == 0:
             continue
         if ray - start > _WALLED_SHARE * count:
             for inside in range(start, ray):
-                if not out[NEAREST, inside] < height_m / dips[2, inside]:
-                    out[NEAREST, inside], out[RISE, inside] = height_m / dips[2, inside], 0.0
+                if not out[NEAREST, inside] < height_m / dips[BOTTOM, inside]:
+                    out[NEAREST, inside], out[RISE, inside] = height_m / dips[BOTTOM, inside], 0.0
         start = ray + 1
 
 
@@ -99,33 +98,33 @@ def _wall_off(dips: Floats, height_m: float, out: Floats) -> None:
 def collapse(
     labels: Bytes, places: Floats, rays: Ints, dips: Floats, height_m: float, cell_rad: float
 ) -> Floats:
-    """Return the table (5, rays). `dips` are the feet of blank stretches."""
+    """Return the table (7, rays). `dips` are the feet of blank stretches."""
     count = dips.shape[1]
-    out, work = np.zeros((5, count), np.float32), np.zeros((3, count), np.float32)
+    out, work = np.zeros((7, count), np.float32), np.zeros((3, count), np.float32)
     out[NEAREST], out[RISE], out[FOOT], work[2] = math.inf, math.inf, -math.inf, math.inf
     _from_cells(labels, places, rays, out, work)
     for ray in range(count):
         nearest_m, floor_dip, lowest = work[1, ray] / work[0, ray], work[2, ray], out[FOOT, ray]
         foot, foot_sd = lowest + 0.6 * cell_rad, 0.6 * cell_rad
-        if (
-            foot < height_m / nearest_m < floor_dip + 1.5 * cell_rad
-            or abs(height_m / nearest_m - foot) < cell_rad
-        ):
-            foot = height_m / nearest_m  # no floor shows beneath it, so it may well stand there
-        free_m = height_m / floor_dip
-        if dips[3, ray] > max(lowest - cell_rad, 0.0):
-            free_m = max(free_m, height_m / max(dips[3, ray], 0.03))
+        standing = height_m / nearest_m
+        if foot - cell_rad < standing < max(floor_dip + 1.5 * cell_rad, foot + cell_rad):
+            foot = standing  # no floor shows beneath it, so it may well stand there
+        open_dip = (
+            min(floor_dip, dips[FAR, ray]) if dips[FAR, ray] > lowest - cell_rad else floor_dip
+        )
 
-        contour = dips[0, ray]
-        if contour < floor_dip + cell_rad and contour < ENDLESS:
-            blank_m = height_m / contour
+        contour = dips[TALL, ray]
+        if contour < min(floor_dip + cell_rad, ENDLESS):
             if lowest < contour + cell_rad:
-                foot, foot_sd, free_m = contour, _CONTOUR_SD, blank_m
-            if not nearest_m < 0.85 * blank_m:
-                nearest_m, out[RISE, ray] = blank_m, 0.0
-        out[NEAREST, ray] = nearest_m
-        out[FREE, ray] = nearest_m if nearest_m < free_m else free_m
+                foot, foot_sd = contour, CONTOUR_SD
+                if open_dip < max(contour, _VAGUE_DIP) + 1.5 * cell_rad:
+                    open_dip = contour
+            if not nearest_m * contour < 0.85 * height_m:
+                nearest_m, out[RISE, ray] = height_m / contour, 0.0
+        out[NEAREST, ray], out[FREE, ray] = nearest_m, height_m / floor_dip
+        out[OPEN, ray] = height_m / max(open_dip, 0.03)
         out[FOOT, ray], out[FOOT_SD, ray] = (foot if foot > 0.015 else math.nan), foot_sd
+        out[GROUNDED, ray] = open_dip < max(foot, _VAGUE_DIP) + 2 * cell_rad
     _fill_between(dips, height_m, out)
     _wall_off(dips, height_m, out)
     return out

@@ -61,9 +61,7 @@ class SegmentationStage:
         )
         reader = ObjectReader(settings, self._robot, camera, motion, bearings, table)
         objects = tuple(reader.read(group, cells) for group in groups.tolist())
-        scan = Scan(
-            mount.forward_m, bearings, table[rays.NEAREST], table[rays.FREE], table[rays.RISE]
-        )
+        scan = Scan(mount.forward_m, bearings, *table[: rays.FOOT])
         return Segments(kinds, objects, scan, reader.ttc_s())
 
     def _blank_feet(self, view: View, to_body: Doubles, bearings: Floats) -> Floats:

@@ -52,7 +52,7 @@ class SteeringStage:
             wanted = Command(-settings.creep_m_s * (behind_m > robot.radius_m + 0.03), 0.0)
         else:
             speed_m_s = self._speed_m_s(intent, around, ahead_m, hurry=bool(oncoming))
-            if not oncoming and self._yields(passing, chosen_rad):
+            if not oncoming and (intent.hold or self._yields(passing, chosen_rad)):
                 speed_m_s = 0.0
             facing = max(1 - (chosen_rad / _FACING_RAD) ** 2, 0.0)
             wanted = Command(speed_m_s * facing, settings.turn_gain_per_s * chosen_rad)
@@ -83,7 +83,9 @@ class SteeringStage:
         settings, radius_m = self._settings, self._robot.radius_m
         seen_m = math.inf if hurry else around.seen_ahead_m - radius_m
         open_m_s = max(settings.creep_m_s, min(seen_m, intent.remaining_m) / _BRAKING_S)
-        return max(min(settings.speed_m_s, open_m_s, (ahead_m - radius_m) / _BRAKING_S), 0.0)
+        return max(
+            min(settings.speed_m_s, open_m_s, (ahead_m - radius_m - _SIDE_ROOM_M) / _BRAKING_S), 0.0
+        )
 
     def _yields(self, passing: list[Encounter], chosen_rad: float) -> bool:
         settings, course = self._settings, _AHEAD + chosen_rad
