@@ -3,8 +3,8 @@
 import time
 from collections.abc import Iterable
 
-from ros2_vistars.core.records import Frame, Gyro, Odometry, Sensed
-from ros2_vistars.ros.robot_port import Sensors
+from ros2_vistars.core.records import Sensed
+from ros2_vistars.ros.robot_port import Sensors, readings
 from ros2_vistars.ros.session import Session
 
 _TICK_S = 0.02  # of the clock, between readings
@@ -38,8 +38,7 @@ class Player:
             end_s = sensed.frame.stamp_s
             if not frames or not 0 <= end_s - self._clock_s <= _LONGEST_PAUSE_S:
                 self._clock_s, self._due_s = end_s, time.monotonic()
-            readings: list[Odometry | Gyro | Frame] = [*sensed.odometry, *sensed.gyro]
-            for reading in (*sorted(readings, key=lambda r: r.stamp_s), sensed.frame):
+            for reading in readings(sensed):
                 self._run_clock(min(reading.stamp_s, end_s))
                 self._sensors.send(reading)
             self._session.answer()

@@ -40,7 +40,7 @@ class Sensors:
     def publish(self, sensed: Sensed) -> None:
         """Publish one step all at once, the frame last."""
         self.tick(sensed.frame.stamp_s)
-        for reading in (*sensed.odometry, *sensed.gyro, sensed.frame):
+        for reading in readings(sensed):
             self.send(reading)
 
     def tick(self, stamp_s: float) -> None:
@@ -74,6 +74,12 @@ class Wheels:
         for message in self.inbox.take():
             self._command = to_command(message)
         return self._command
+
+
+def readings(sensed: Sensed) -> list[Odometry | Gyro | Frame]:
+    """Return a step's readings in the order of their stamps, and then its frame."""
+    motion: list[Odometry | Gyro] = [*sensed.odometry, *sensed.gyro]
+    return [*sorted(motion, key=lambda reading: reading.stamp_s), sensed.frame]
 
 
 def odometry_message(odometry: Odometry) -> OdometryMessage:

@@ -14,6 +14,7 @@ from typing import Any
 import rclpy
 from rclpy.executors import SingleThreadedExecutor, TimeoutException
 from rclpy.impl.implementation_singleton import rclpy_implementation as _rclpy
+from rclpy.logging import LoggingSeverity, set_logger_level
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 from rosgraph_msgs.msg import Clock
@@ -32,6 +33,7 @@ class Session:
     def __init__(self, ros_args: Sequence[str] = (), parent_pid: int | None = None) -> None:
         """With `parent_pid`, the session ends when that process does."""
         self._context = rclpy.Context()
+        set_logger_level("rcl", LoggingSeverity.FATAL)  # its complaint would only repeat ours
         try:
             # rclpy's own handlers would kill the context before a last zero could be sent.
             rclpy.init(
@@ -42,6 +44,7 @@ class Session:
         except RuntimeError as error:
             cause = str(error).partition(", at ")[0]
             raise SettingError(f"ROS refused to start ({cause}): check --ros-args") from None
+        set_logger_level("rcl", LoggingSeverity.UNSET)
         self._executor = SingleThreadedExecutor(context=self._context)
         self._parent_pid = parent_pid
         self._ended = False

@@ -79,7 +79,7 @@ class Stack:
         self._motion.listen(now)
         if desk:
             desk.listen(now, chain.failure(now))
-        chain.advance(frame and self._motion.around(frame), now, self._motion.base_frame)
+        chain.advance(self._motion.around(frame) if frame else None, now, self._motion.base_frame)
 
         own = chain.compiling or chain.failure(now)
         blind = camera.trouble(now) if camera else None

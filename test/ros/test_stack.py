@@ -1,0 +1,178 @@
+"""One `vistars run`, judged through the public topics alone."""
+
+import math
+import os
+import signal
+
+import numpy as np
+import pytest
+from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import TwistStamped, Vector3Stamped
+from rcl_interfaces.srv import DescribeParameters, GetParameters, SetParameters
+from rclpy.parameter import Parameter
+from ros.harness import PATIENT, Robot, running, until
+from sensor_msgs.msg import Image, LaserScan
+from visualization_msgs.msg import MarkerArray
+
+from ros2_vistars.core.robot import STOP
+from ros2_vistars.pipeline import WIRING
+
+
+@pytest.fixture(scope="module")
+def shared():
+    with Robot() as robot:
+        robot.stack = robot.start("run", *PATIENT, ros=("-p", "camera.forward_m:=0"))
+        robot.is_ready()
+        yield robot
+
+
+@pytest.fixture
+def robot(shared):
+    yield shared
+    shared.camera = shared.odometry = "sound"
+    assert shared.call("vistars/stop").success
+    shared.is_ready()
+    shared.stops()
+
+
+def set_parameter(robot, node, name, value):
+    parameters = [Parameter(name, value=value).to_parameter_msg()]
+    return robot.call(f"{node}/set_parameters", SetParameters, parameters=parameters).results[0]
+
+
+def test_starting_never_moves_the_robot_and_the_guard_falls_silent(robot):
+    assert robot.statuses[0].startswith("starting")
+    until(lambda: robot.commands)
+    robot.falls_silent()
+    assert set(robot.commands) == {STOP}
+
+
+def test_each_stage_is_a_node_and_only_the_guard_publishes_cmd_vel(robot):
+    nodes = {f"vistars_{wire.name}" for wire in WIRING}
+    until(lambda: nodes <= set(robot.node.get_node_names()))
+    publishers = robot.node.get_publishers_info_by_topic("cmd_vel")
+    assert [info.node_name for info in publishers] == ["vistars_guard"]
+
+
+def test_it_drives_to_a_goal_in_odometrys_frame_and_stays_there(robot):
+    goal_m = robot.world.truth.odometry.to_world(0.4, -0.05)
+    robot.send_goal(*goal_m, frame="odom")
+    robot.reaches("arrived")
+    robot.falls_silent()
+    assert robot.world.truth.odometry.distance_m(*goal_m) < 0.15
+    assert all(abs(v) + 0.08 * abs(w) <= 0.2 + 1e-9 for v, w in robot.commands)
+
+
+def test_every_output_is_published_while_it_wanders(robot):
+    kinds = {
+        "flow": Image,
+        "expansion": Image,
+        "debug_image": Image,
+        "heading": Vector3Stamped,
+        "objects": MarkerArray,
+        "scan": LaserScan,
+        "steering_field": LaserScan,
+        "cmd_vel_request": TwistStamped,
+    }
+    heard = {name: robot.listen(kind, f"vistars/{name}") for name, kind in kinds.items()}
+    diagnostics = robot.listen(DiagnosticArray, "/diagnostics")
+    assert robot.call("vistars/wander").success
+    until(lambda: all(heard.values()) and diagnostics)
+    until(lambda: heard["heading"][-1].vector.x > 0.95, "a heading that points ahead")
+    until(lambda: np.isfinite(np.frombuffer(heard["flow"][-1].data, "<f4")).any(), "some flow")
+    images = [heard[name][-1] for name in ("flow", "expansion", "debug_image")]
+    assert [image.encoding for image in images] == ["32FC2", "32FC1", "bgr8"]
+    assert heard["scan"][-1].header.frame_id == "base_footprint"
+    assert len(diagnostics[-1].status) == len(WIRING) + 1
+
+
+@pytest.mark.parametrize(
+    ("part", "fault", "state", "words"),
+    [
+        ("camera", "silent", "blind", "no frames"),
+        ("camera", "black", "blind", "black"),
+        ("camera", "frozen", "blind", "frozen"),
+        ("camera", "stuck", "blind", "one stamp"),
+        ("camera", "damaged", "blind", "no frames"),
+        ("odometry", "silent", "fault", "no odometry"),
+        ("odometry", "nan", "fault", "not finite"),
+    ],
+)
+def test_a_fault_stops_the_drive_with_its_reason_until_it_clears(robot, part, fault, state, words):
+    robot.drives()
+    setattr(robot, part, fault)
+    robot.reaches(state, words)
+    robot.stops()
+    setattr(robot, part, "sound")
+    robot.reaches("driving")
+    robot.moves()
+
+
+@pytest.mark.parametrize(
+    ("x_m", "frame", "fix"), [(1, "map", "odom"), (math.nan, "odom", "finite")]
+)
+def test_a_bad_goal_is_refused_and_leaves_the_robot_still(robot, x_m, frame, fix):
+    robot.drives()
+    robot.send_goal(x_m, frame=frame)
+    robot.reaches("idle", fix)
+    robot.stops()
+
+
+def test_parameters_are_described_and_take_their_overrides(robot):
+    names = ["camera.height_m", "camera.forward_m"]
+    described = robot.call("vistars_ingest/describe_parameters", DescribeParameters, names=names)
+    height = described.descriptors[0]
+    assert "floor" in height.description and height.floating_point_range[0].to_value == 5
+    values = robot.call("vistars_ingest/get_parameters", GetParameters, names=names).values
+    assert [value.double_value for value in values] == [0.1, 0.0]
+
+
+@pytest.mark.parametrize(
+    ("node", "name", "value", "reason"),
+    [
+        ("vistars_ingest", "camera.height_m", 9, "from 0.02 to 5"),
+        ("vistars_ingest", "camera.calibration", "missing.yaml", "missing.yaml"),
+        ("vistars_flow", "flow.method", "nothing", "flow.method"),
+        ("vistars_guard", "guard.timeout_s", 2.0, "restart"),
+        ("vistars_steering", "robot.radius_m", 0.2, "restart"),
+    ],
+)
+def test_a_change_that_cannot_be_applied_is_refused(robot, node, name, value, reason):
+    result = set_parameter(robot, node, name, value)
+    assert not result.successful and reason in result.reason
+
+
+def test_a_change_is_refused_in_mid_drive_and_applied_at_rest(robot):
+    robot.drives()
+    refused = set_parameter(robot, "vistars_steering", "steering.speed_m_s", 0.05)
+    assert not refused.successful and "vistars/stop" in refused.reason
+    robot.call("vistars/stop")
+    robot.stops()
+    assert set_parameter(robot, "vistars_steering", "steering.speed_m_s", 0.05).successful
+    robot.falls_silent()
+    robot.is_ready()
+    robot.commands.clear()
+    robot.drives()
+    robot.lasts(20)
+    assert max(robot.commands).linear_m_s <= 0.05
+
+
+def test_a_hung_pipeline_stops_the_robot(robot):
+    robot.drives()
+    os.kill(robot.stack.pid, signal.SIGSTOP)
+    try:
+        robot.stops()
+    finally:
+        os.kill(robot.stack.pid, signal.SIGCONT)
+
+
+@pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGSTOP])
+def test_a_dead_or_hung_guard_is_replaced_by_one_that_sends_zeros(robot, blow):
+    robot.drives()
+    guard = robot.stack.child_pid()
+    os.kill(guard, blow)
+    robot.camera = "silent"
+    robot.stops()
+    until(lambda: robot.stack.child_pid() not in (guard, None))
+    assert not running(guard)
+    robot.falls_silent()
