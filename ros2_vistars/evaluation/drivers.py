@@ -2,7 +2,7 @@
 
 from ros2_vistars.config import Config
 from ros2_vistars.core.records import Order, Sensed, Status
-from ros2_vistars.core.robot import STOP, Command
+from ros2_vistars.core.robot import STOP, Command, RobotSettings
 from ros2_vistars.pipeline import Pipeline, Step
 
 
@@ -16,7 +16,11 @@ class PipelineDriver:
         self._robot = config.robot
 
     def step(self, sensed: Sensed, order: Order) -> tuple[Command, Status]:
-        """Return the request within the wheel limit, as the guard would pass it on."""
+        """Return the next command."""
         self.last = self._pipeline.step(sensed, order)
-        request = self.last.steering.request or STOP
-        return self._robot.within_wheel_limit(request), self.last.intent.status
+        return guarded(self.last, self._robot)
+
+
+def guarded(step: Step, robot: RobotSettings) -> tuple[Command, Status]:
+    """Return a step's request as the guard would pass it on, and its status."""
+    return robot.within_wheel_limit(step.steering.request or STOP), step.intent.status

@@ -8,7 +8,7 @@ import numpy as np
 from ros2_vistars.core.arrays import Doubles, Ints, Mask
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.sim.body import HEIGHT_M
-from ros2_vistars.sim.paint import cast
+from ros2_vistars.sim.faces import cast
 from ros2_vistars.sim.rig import Rig
 from ros2_vistars.sim.scene import Scene, SolidTable
 from ros2_vistars.sim.sensor import Exposure

@@ -5,7 +5,8 @@ import numpy as np
 from ros2_vistars.core.arrays import Doubles, Floats
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.sim import textures
-from ros2_vistars.sim.paint import Eye, Looks, paint
+from ros2_vistars.sim.faces import Eye, list_faces
+from ros2_vistars.sim.paint import Looks, paint
 from ros2_vistars.sim.rig import Rig
 from ros2_vistars.sim.scene import Scene, SolidTable
 
@@ -37,8 +38,17 @@ class Renderer:
         slope, azimuth_rad = map(float, self._first)
         x_m, y_m = pose.to_world(self._mount.forward_m, 0.0)
         height_m = float(self._mount.height_m)
-        eye = Eye(x_m, y_m, height_m, pose.yaw_rad + azimuth_rad, slope, self._focal_px)
-        paint(self._solids.at(time_s), self._looks, eye, self._panorama)
+        eye = Eye(
+            x_m,
+            y_m,
+            height_m,
+            pose.yaw_rad + azimuth_rad,
+            slope,
+            self._focal_px,
+            *self._panorama.shape,
+        )
+        solids = self._solids.at(time_s)
+        paint(solids, list_faces(solids, eye), self._looks, eye, self._panorama)
         return self._panorama
 
 

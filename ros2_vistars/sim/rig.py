@@ -70,7 +70,7 @@ class Rig:
 
     def pixels(self) -> Doubles:
         """Return every pixel's coordinates (height, width, 2)."""
-        return np.dstack(np.meshgrid(np.arange(self.lens.width), np.arange(self.lens.height))) * 1.0
+        return np.dstack(np.indices((self.lens.height, self.lens.width), np.float64)[::-1])
 
     def body_rays(self, xy: Doubles | None = None) -> Doubles:
         """Return unit rays (..., 3) in the body's axes through pixels, by default all of them."""

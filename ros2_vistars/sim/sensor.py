@@ -108,5 +108,5 @@ def _resample(
             light[x] = above + (below - above) * part[1, x]
         grain = noise[row * columns :]
         for x in range(columns):
-            grey = np.int32(light[x] * gain + grain[x] + np.float32(0.5))
-            image[row, x] = min(max(grey, 0), 255)
+            grey = light[x] * gain + grain[x] + np.float32(0.5)
+            image[row, x] = np.int32(min(max(grey, np.float32(0)), np.float32(255)))

@@ -72,7 +72,7 @@ def blur_stack(tile: Bytes) -> Bytes:
 
     Levels this close need no blending, which halves the cost of a sample.
     """
-    octave = tile.astype(np.float32)
+    octave: np.ndarray = tile.astype(np.float32)
     levels = []
     while True:
         levels += [octave, _blurred(octave, 0.48), _blurred(octave, 0.68)]

@@ -39,6 +39,12 @@ def find_gazebo() -> Path:
     return prefix.absolute()
 
 
+def gazebo_version() -> str:
+    """Return the version of gz-sim that would run, going by its library's name."""
+    names = [path.name for path in find_gazebo().glob("lib/libgz-sim*.so.*.*")]
+    return min(names, default="unknown").rpartition(".so.")[2]
+
+
 def environment(prefix: Path, home: Path) -> dict[str, str]:
     """Return variables under which a Gazebo is heard by no other, and writes its logs in `home`."""
     kept = {name: value for name, value in os.environ.items() if not name.startswith(_FOREIGN)}

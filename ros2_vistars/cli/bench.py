@@ -1,0 +1,130 @@
+"""`vistars bench`: score drivers on seeded suites of simulated rooms."""
+
+import argparse
+import json
+import signal
+import sys
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+
+import joblib
+from tqdm import tqdm
+
+from ros2_vistars.config import Config
+from ros2_vistars.evaluation.ledger import Ledger, describe, drive_record, open_ledger
+from ros2_vistars.evaluation.summary import scores, table
+from ros2_vistars.evaluation.trials import (
+    DRIVERS,
+    LENSES,
+    SIMULATORS,
+    Conditions,
+    Trial,
+    run_trials,
+)
+from ros2_vistars.io.output import replacing, results_folder
+from ros2_vistars.sim.rig import Rig
+from ros2_vistars.sim.suites import SUITES, find_barn, make_scene
+
+_LEDGER, _RESULTS = "drives.jsonl", "results.json"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's arguments."""
+    add = parser.add_argument
+    add(
+        "suites",
+        nargs="*",
+        default=["textured", "plain", "legs"],
+        metavar="SUITE",
+        help=f"all, or any of {', '.join(SUITES)} (default: the first three)",
+    )
+    add(
+        "--drivers",
+        type=_driver_names,
+        default=["vistars"],
+        metavar="A,B",
+        help=f"all, or any of {', '.join(DRIVERS)} (default: vistars)",
+    )
+    add("--drives", type=_whole(1, 10_000), default=20, help="for each suite (default: 20)")
+    add(
+        "--first-seed",
+        type=_whole(0, 10**9),
+        default=1000,
+        help="tune on seeds below 1000, and report from there up (default: 1000)",
+    )
+    add("--simulator", choices=SIMULATORS, default="builtin")
+    add("--lens", choices=LENSES, default="pi", help="62 degrees, or a 182 degree fisheye")
+    add("--no-flaws", action="store_true", help="give the robot ideal sensors and wheels")
+    add("--barn", type=Path, metavar="PATH", help="a folder or archive of BARN's world files")
+    add("--jobs", type=_whole(1, 512), default=joblib.cpu_count(), help="default: one a core")
+    add("--out", type=Path, metavar="DIR", help="for results; give an earlier one to carry it on")
+    add("--force", action="store_true", help="discard the drives that are in --out")
+
+
+def run(args: argparse.Namespace, config: Config) -> int:
+    """Run the drives that the folder does not yet hold, and print the table."""
+    conditions = Conditions(
+        config, args.simulator, not args.no_flaws, args.lens, find_barn(args.barn)
+    )
+    trials = _plan(args, conditions)
+    description = describe(conditions)
+    resuming = args.out is not None and (args.out / _LEDGER).is_file()
+    folder = results_folder(args.out, "bench", [_LEDGER, _RESULTS], args.force or resuming)
+    with open_ledger(folder / _LEDGER, description, afresh=args.force) as ledger:
+        _drive(trials, conditions, args.jobs, ledger, folder)
+        held = dict(sorted(ledger.outcomes.items()))
+        results = description | {
+            "scores": [asdict(score) for score in scores(held)],
+            "drives": [drive_record(*drive) for drive in held.items()],
+        }
+        with replacing(folder / _RESULTS) as draft:
+            draft.write_text(json.dumps(results, indent=1) + "\n")
+    print(table(scores({trial: held[trial] for trial in trials})))
+    print(f"\nEvery drive, with the settings and versions, is in {folder / _RESULTS}")
+    return 0
+
+
+def _plan(args: argparse.Namespace, conditions: Conditions) -> list[Trial]:
+    """Return the trials, having refused what would fail or mislead before any work is done."""
+    suites = SUITES if "all" in args.suites else tuple(dict.fromkeys(args.suites))
+    for suite in suites:
+        make_scene(suite, args.first_seed, conditions.barn)
+    measured = Rig.draw(0).told(Config()).overrides()
+    for name in sorted(measured.keys() & conditions.config.overrides().keys()):
+        print(f"vistars: warning: {name} is ignored: each seed has its own mount", file=sys.stderr)
+    seeds = range(args.first_seed, args.first_seed + args.drives)
+    return [Trial(suite, d, seed) for suite in suites for d in args.drivers for seed in seeds]
+
+
+def _drive(
+    trials: list[Trial], conditions: Conditions, jobs: int, ledger: Ledger, folder: Path
+) -> None:
+    left = [trial for trial in trials if trial not in ledger.outcomes]
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        outcomes = run_trials(left, conditions, jobs)
+        done = len(trials) - len(left)
+        for drive in tqdm(outcomes, total=len(trials), initial=done, unit="drive", disable=None):
+            ledger.add(*drive)
+    except KeyboardInterrupt:
+        print(f"vistars: stopped; to carry on, run it again with --out {folder}", file=sys.stderr)
+        raise
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
+def _driver_names(text: str) -> list[str]:
+    names = list(DRIVERS) if text == "all" else list(dict.fromkeys(text.replace(",", " ").split()))
+    if not names or not DRIVERS.keys() >= set(names):
+        raise argparse.ArgumentTypeError(f"{text!r}: use all, or any of {','.join(DRIVERS)}")
+    return names
+
+
+def _whole(low: int, high: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not (text.isdecimal() and low <= int(text[:20]) <= high):
+            raise argparse.ArgumentTypeError(f"{text!r}: use a whole number from {low} to {high}")
+        return int(text)
+
+    return parse

@@ -1,0 +1,114 @@
+"""Finished drives, kept on disk one by one so that a stopped benchmark can carry on."""
+
+import fcntl
+import hashlib
+import json
+import os
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import IO, Any
+
+import cv2
+import numba
+import numpy as np
+
+import ros2_vistars
+from ros2_vistars.core.errors import OutputError
+from ros2_vistars.evaluation.episode import Outcome
+from ros2_vistars.evaluation.trials import Conditions, Trial
+from ros2_vistars.sim.gazebo.process import gazebo_version
+
+_ELSEWHERE = "choose another --out, or pass --force to start it afresh"
+
+
+def describe(conditions: Conditions) -> dict[str, Any]:
+    """Return the settings and versions under which drives may be pooled."""
+    code = hashlib.sha256()
+    for path in sorted(Path(ros2_vistars.__file__).parent.rglob("*.py")):
+        code.update(path.read_bytes())
+    return {
+        "simulator": conditions.simulator,
+        "flaws": conditions.flaws,
+        "lens": conditions.lens,
+        "barn": conditions.barn and str(conditions.barn.resolve()),
+        "settings": {name: value for name, value, _ in conditions.config.entries()},
+        "versions": {
+            "code": code.hexdigest()[:12],
+            "python": platform.python_version(),
+            "numpy": np.__version__,
+            "numba": numba.__version__,
+            "opencv": cv2.__version__,
+            "gazebo": gazebo_version() if conditions.simulator == "gazebo" else None,
+            "machine": platform.machine(),
+        },
+    }
+
+
+class Ledger:
+    """A file of JSON lines: the conditions, then one line for each drive."""
+
+    def __init__(self, file: IO[bytes], description: dict[str, Any]) -> None:
+        self._file = file
+        self.outcomes: dict[Trial, Outcome] = {}
+        file.seek(0)
+        whole, newline, _torn = file.read().rpartition(b"\n")
+        if newline:
+            self._read(whole.splitlines(), description)
+        file.truncate(len(whole + newline))
+        if not newline:
+            self._append(description)
+
+    def add(self, trial: Trial, outcome: Outcome) -> None:
+        """Keep one drive."""
+        self.outcomes[trial] = outcome
+        self._append(drive_record(trial, outcome))
+
+    def _append(self, record: dict[str, Any]) -> None:
+        self._file.write(json.dumps(record).encode() + b"\n")
+        self._file.flush()
+        os.fsync(self._file.fileno())
+
+    def _read(self, lines: list[bytes], description: dict[str, Any]) -> None:
+        name = self._file.name
+        try:
+            earlier, *drives = map(json.loads, lines)
+            if change := _first_change(earlier, description):
+                raise OutputError(f"{name} was run under other conditions ({change}): {_ELSEWHERE}")
+            for drive in drives:
+                trial = Trial(*map(drive.pop, Trial._fields))
+                self.outcomes[trial] = Outcome(**drive)
+        except (ValueError, TypeError, KeyError, AttributeError):
+            raise OutputError(f"{name} is damaged: {_ELSEWHERE}") from None
+
+
+@contextmanager
+def open_ledger(path: Path, description: dict[str, Any], afresh: bool = False) -> Iterator[Ledger]:
+    """Open or start a ledger, which no other benchmark may use meanwhile."""
+    with path.open("a+b") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise OutputError(
+                f"another benchmark is writing {path}: choose another --out"
+            ) from None
+        if afresh:
+            file.truncate(0)
+        yield Ledger(file, description)
+
+
+def drive_record(trial: Trial, outcome: Outcome) -> dict[str, Any]:
+    """Return one drive as plain data."""
+    return trial._asdict() | asdict(outcome)
+
+
+def _first_change(earlier: dict[str, Any], now: dict[str, Any]) -> str:
+    for key, value in now.items():
+        if isinstance(value, dict):
+            if change := _first_change(earlier[key], value):
+                return change
+        elif earlier.get(key) != value:
+            return f"{key} was {earlier.get(key)}, and is now {value}"
+    return ""

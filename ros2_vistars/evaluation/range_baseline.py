@@ -1,0 +1,73 @@
+"""The upper baseline: our own memory, mission and steering, with perception made perfect."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ros2_vistars.config import Config
+from ros2_vistars.core.arrays import Doubles, Mask
+from ros2_vistars.core.pose import Pose
+from ros2_vistars.core.records import Order, Scan, SeenObject, Segments, Sensed, Status
+from ros2_vistars.core.robot import Command
+from ros2_vistars.evaluation.drivers import guarded
+from ros2_vistars.pipeline import WIRING, Pipeline, Step
+from ros2_vistars.sim.oracle import Oracle
+from ros2_vistars.sim.scene import Walker
+from ros2_vistars.sim.world import RiggedWorld
+
+_BEARING_RAD = np.radians(np.arange(-180.0, 180.0) + 0.5)
+_REACH_M = 8.0
+_PERCEPTION = ("flow", "motion", "segments")
+
+
+class RangeDriver:
+    """Reads a flawless 360 degree scan, and the velocity of each mover in it, from the truth.
+
+    Odometry and the base keep their flaws. What it fails at, better vision would not mend.
+    """
+
+    def __init__(self, config: Config, world: RiggedWorld) -> None:
+        self._config, self._world = config, world
+        self._oracle = Oracle(world.scene, world.rig)
+        self._stages = [(w, w.build(config)) for w in WIRING if w.gives not in _PERCEPTION]
+        self._records: dict[str, Any] = {}
+
+    def step(self, sensed: Sensed, order: Order) -> tuple[Command, Status]:
+        """Return the next command."""
+        now = self._records
+        if not now:  # memory also reads the mount from perception, so that runs on one frame
+            now.update(vars(Pipeline(self._config).step(sensed, order)))
+        now.update(sensed=sensed, order=order, segments=self._perfected(now["segments"]))
+        for wire, stage in self._stages:
+            now[wire.gives] = stage.step(*[now[name] for name in wire.takes])
+        return guarded(Step(**now), self._config.robot)
+
+    def _perfected(self, seen: Segments) -> Segments:
+        scene, (time_s, pose, *_) = self._world.scene, self._world.exposure
+        range_m, solid = self._oracle.ranges_m(pose, time_s, _BEARING_RAD)
+        movers = tuple(
+            _sighting(mover, pose, time_s, range_m, solid == index)
+            for index, mover in enumerate(scene.movers, len(scene.solids))
+            if index in solid
+        )
+        obstacle_m = np.where(range_m < _REACH_M, range_m, np.nan)
+        free_m = np.minimum(range_m, _REACH_M)
+        rays = np.array([_BEARING_RAD, obstacle_m, free_m, free_m, 0 * free_m], np.float32)
+        return replace(seen, objects=movers, scan=Scan(0.0, *rays))
+
+
+def _sighting(mover: Walker, pose: Pose, time_s: float, range_m: Doubles, rays: Mask) -> SeenObject:
+    now, soon = (np.array(pose.to_body(*mover.at(t).pose[:2])) for t in (time_s, time_s + 0.01))
+    forward_m_s, left_m_s = ((soon - now) / 0.01).tolist()
+    return SeenObject(
+        bearing_rad=math.atan2(now[1], now[0]),
+        width_rad=float(rays.mean()) * math.tau,
+        range_m=float(range_m[rays].min()),
+        ttc_s=math.inf,
+        foe_px=(math.nan, math.nan),
+        box_px=(0.0, 0.0, 0.0, 0.0),
+        moving=bool(forward_m_s or left_m_s),
+        velocity_m_s=(forward_m_s, left_m_s),
+    )

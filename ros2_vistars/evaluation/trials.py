@@ -1,0 +1,96 @@
+"""The benchmark's drives: what names one, and running many at once."""
+
+import functools
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+from joblib import Parallel, delayed, parallel_config
+
+from ros2_vistars.config import Config
+from ros2_vistars.core.camera import Lens
+from ros2_vistars.evaluation.baselines import BalanceDriver, BlindDriver
+from ros2_vistars.evaluation.drivers import PipelineDriver
+from ros2_vistars.evaluation.episode import Driver, Outcome, run_episode
+from ros2_vistars.evaluation.range_baseline import RangeDriver
+from ros2_vistars.sim.builtin import BuiltinWorld
+from ros2_vistars.sim.gazebo.world import GazeboWorld
+from ros2_vistars.sim.rig import Rig
+from ros2_vistars.sim.scene import Scene
+from ros2_vistars.sim.suites import make_scene
+from ros2_vistars.sim.world import RiggedWorld
+
+SIMULATORS: dict[str, Callable[[Scene, Rig], RiggedWorld]] = {
+    "builtin": BuiltinWorld,
+    "gazebo": GazeboWorld,
+}
+DRIVERS: dict[str, Callable[[Config, RiggedWorld], Driver]] = {
+    "vistars": lambda config, _: PipelineDriver(config),
+    "blind": lambda config, _: BlindDriver(config),
+    "balance": lambda config, _: BalanceDriver(config),
+    "range": RangeDriver,
+}
+LENSES = {"pi": Rig.lens, "fisheye": Lens.ideal(320, 240, 182.0, fisheye=True)}
+
+
+class Trial(NamedTuple):
+    """One drive. The seed picks both the scene and the robot."""
+
+    suite: str
+    driver: str
+    seed: int
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """All that a trial's outcome depends on, but for the code itself."""
+
+    config: Config = Config()
+    simulator: str = "builtin"
+    flaws: bool = True
+    lens: str = "pi"
+    barn: Path | None = None
+
+
+def run_trial(trial: Trial, conditions: Conditions) -> Outcome:
+    """Run one drive in this process."""
+    scene = make_scene(trial.suite, trial.seed, conditions.barn)
+    rig = Rig.draw(trial.seed, conditions.flaws, LENSES[conditions.lens])
+    with closing(SIMULATORS[conditions.simulator](scene, rig)) as world:
+        return run_episode(world, DRIVERS[trial.driver](rig.told(conditions.config), world))
+
+
+def run_trials(
+    trials: Sequence[Trial], conditions: Conditions, jobs: int
+) -> Iterator[tuple[Trial, Outcome]]:
+    """Yield outcomes as they come from `jobs` workers, each of which uses one thread."""
+    with parallel_config("loky", inner_max_num_threads=1):
+        parallel = Parallel(
+            min(jobs, len(trials) or 1), return_as="generator_unordered", batch_size=1
+        )
+        yield from parallel(delayed(_work)(trial, conditions, os.getpid()) for trial in trials)
+
+
+def _work(trial: Trial, conditions: Conditions, bench_pid: int) -> tuple[Trial, Outcome]:
+    cv2.setNumThreads(1)
+    if os.getpid() != bench_pid:
+        _end_with(bench_pid)
+    return trial, run_trial(trial, conditions)
+
+
+@functools.cache
+def _end_with(parent_pid: int) -> None:
+    """End this worker if the benchmark is killed. joblib would leave it and its Gazebo on."""
+
+    def watch() -> None:
+        while os.getppid() == parent_pid:
+            time.sleep(0.5)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
