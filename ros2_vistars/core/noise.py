@@ -13,14 +13,14 @@ def noise_level(image: Bytes) -> float:
     """Return the standard deviation of the pixel noise, judged by the smoothest blocks."""
     histogram = np.zeros(256, np.int32)
     count = 0
-    for top in range(2, image.shape[0] - 5, 14):
-        for left in range(2, image.shape[1] - 9, 18):
+    for top in range(2, image.shape[0] - 6, 14):
+        for left in range(2, image.shape[1] - 10, 18):
             if not 8 < image[top, left] < 250:  # clipped pixels show no noise
                 continue
             roughness = 0
             for y in range(top, top + 4):
                 for x in range(left, left + 8):
-                    roughness += abs(np.int32(image[y, x]) - np.int32(image[y + 1, x + 1]))
+                    roughness += abs(np.int32(image[y, x]) - np.int32(image[y + 2, x + 2]))
             histogram[min(roughness // 2, 255)] += 1
             count += 1
     level, seen = 0, histogram[0]

@@ -83,8 +83,8 @@ def fill_in(flow_px: Floats, precision: Floats, stiffness: float, sweeps: int) -
 def inherit(
     coarse_px: Floats, guesses_px: Floats, shrink: float, rows: int, columns: int
 ) -> Floats:
-    """Return guesses for a finer grid: the nearest coarse flow, doubled; the full-size
-    `guesses_px` divided by `shrink`; and the coarse flow of two more neighbours."""
+    """Return guesses for a finer grid: the full-size `guesses_px` divided by `shrink`, with the
+    nearest coarse flow, doubled, in second place, and that of two more neighbours last."""
     out = np.empty((3 + len(guesses_px), rows, columns, 2), np.float32)
     last_row, last_column = coarse_px.shape[0] - 1, coarse_px.shape[1] - 1
     for row in range(rows):
@@ -98,10 +98,12 @@ def inherit(
             next_x = min(max(near_x + (1 if x > near_x else -1), 0), last_column)
             guess_x = int((column + 0.5) * guesses_px.shape[2] / columns)
             for axis in range(2):
-                out[0, row, column, axis] = 2 * coarse_px[near_y, near_x, axis]
+                out[min(len(guesses_px), 1), row, column, axis] = (
+                    2 * coarse_px[near_y, near_x, axis]
+                )
                 out[-2, row, column, axis] = 2 * coarse_px[next_y, near_x, axis]
                 out[-1, row, column, axis] = 2 * coarse_px[near_y, next_x, axis]
                 for index in range(len(guesses_px)):
                     guess = guesses_px[index, guess_y, guess_x, axis]
-                    out[1 + index, row, column, axis] = guess / shrink
+                    out[index + (index > 0), row, column, axis] = guess / shrink
     return out

@@ -18,15 +18,15 @@ _AREA = PATCH * PATCH
 _GX, _GY, _RAMP = PATCH, 2 * PATCH, 3 * PATCH  # rows of the scratch patch, after its brightness
 
 _QUANTISATION = 6.0  # the least squared error of a patch, in the log image's units
-_NOISE_TEXTURE = 0.5  # noise alone makes about this much gradient energy for each unit of error
-_BLANK = 11.0  # a blank patch has less gradient energy than this, per unit of pixel variance
+_NOISE_TEXTURE = 0.7  # noise alone makes about this much gradient energy for each unit of error
+_BLANK = 16.0  # a blank patch has less gradient energy than this, per unit of pixel variance
 _STAIRCASE = 0.015  # and a straight edge this much along itself, for each unit across
 _SAMPLES_PER_NOISE = 4.0  # blurring makes neighbouring pixels share their noise
 _BEST_VARIANCE_PX2 = 0.025**2
 _SETTLED_PX2 = 0.12**2
 _GOOD_ENOUGH = 0.15  # error for each unit of gradient energy; about half a pixel off
 _SAME_PX = 0.7
-_TRUSTED = 2  # later guesses must fit clearly better, the more so the farther they leap
+_TRUSTED = 3  # later guesses must fit clearly better, the more so the farther they leap
 
 
 @inlined
@@ -139,16 +139,16 @@ def match(
             if xx + yy < 2 * _QUANTISATION + _BLANK * noise**2 * dimness:
                 continue
 
-            u, v = float(flow[row, column, 0]), float(flow[row, column, 1])
+            u, v = _candidate(guesses_px, flow, row, column, 0)
             fit = _compare(reference, left - u, top - v, patch)
-            for index in range(len(guesses_px) + 2 if steps else 0):
+            for index in range(1, len(guesses_px) + 2 if steps else 0):
                 if fit[0] < _GOOD_ENOUGH * (xx + yy):
                     break
                 other_u, other_v = _candidate(guesses_px, flow, row, column, index)
                 leap_px = abs(other_u - u) + abs(other_v - v)
                 if leap_px > _SAME_PX:
                     other = _compare(reference, left - other_u, top - other_v, patch)
-                    handicap = 1.0 if index < _TRUSTED else 1.1 + min(0.2 * leap_px, 1.5)
+                    handicap = 1.2 if index < _TRUSTED else 1.2 + min(0.2 * leap_px, 1.5)
                     if other[0] * handicap < fit[0]:
                         u, v, fit = other_u, other_v, other
 

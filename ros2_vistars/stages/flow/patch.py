@@ -48,7 +48,7 @@ class PatchFlow:
 
     def measure(self, reference: Pyramid, current: Pyramid, guesses_px: Floats) -> Vectors:
         """Match each level, starting from the one above it and from the guesses."""
-        flow_px = guesses_px[0] / np.float32(2 ** len(current.levels))
+        flow_px = np.zeros((1, 1, 2), np.float32)
         for level in reversed(range(len(current.levels))):
             rows, columns = grid_shape(*current.levels[level].shape)
             if level > 1:  # small levels can afford patches that overlap
@@ -56,7 +56,9 @@ class PatchFlow:
             tries = grids.inherit(flow_px, guesses_px, 2.0**level, rows, columns)
             images = (reference.levels[level], current.levels[level])
             vectors = Vectors(
-                *match(*images, current.noise / 2**level, tries[1:], tries[0], _STEPS)
+                *match(
+                    *images, current.noise / 2**level, tries, tries[min(len(guesses_px), 1)], _STEPS
+                )
             )
             if level:
                 flow_px = grids.fill_in(vectors.flow_px, vectors.precision, 2.0, 2)
@@ -64,7 +66,7 @@ class PatchFlow:
 
     def dense(self, first: Bytes, second: Bytes) -> Floats:
         """Return how far each pixel of `first` moves."""
-        still = np.zeros((1, 1, 1, 2), np.float32)
-        _, back_px, precision = self.measure(self.prepare(second), self.prepare(first), still)
+        no_guess = np.zeros((0, 1, 1, 2), np.float32)
+        _, back_px, precision = self.measure(self.prepare(second), self.prepare(first), no_guess)
         flow_px = -grids.fill_in(back_px, precision, 20.0, 4)
         return np.asarray(cv2.resize(flow_px, first.shape[::-1]), np.float32)

@@ -17,6 +17,7 @@ from ros2_vistars.stages.heading.cells import EX, EY, PXX, PXY, PYY, X, Y
 UNKNOWNS = 6
 _SHARED_ERROR = 4.0  # neighbouring cells err together, so the fit is less sure than it seems
 _OUTLIERS = (160.0, 24.0, 4.0, 4.0)  # the chi-square that halves a cell's weight, step by step
+_SLANT_SD_RAD, _SLANT_PER_GROWTH = 0.02, 0.3
 _ROUNDING = 1e-6  # a pure edge must not gain a second direction from it
 
 
@@ -134,10 +135,14 @@ def read(cells: Floats, axes: Doubles, unknowns: Doubles, covariance: Doubles) -
     out = np.empty((4, cells.shape[1]), np.float32)
     state = _unpacked(unknowns, axes)
     for i in range(0, cells.shape[1], WIDTH):
-        u, v, _, _, px, py, known = _remainder(cells, i, state)
+        u, v, dx, dy, px, py, known = _remainder(cells, i, state)
         variance = 1 / known + 0 * root(known - 1)  # NaN where next to nothing is known
         near = (px * u + py * v) * variance
         slopes = _slopes(cells, i, px * variance, py * variance, near, axes)
+        # An edge that runs along the flow tells depth only as well as its slant is known.
+        strongest = (load(cells, PXX, i) + load(cells, PYY, i)) * (dx * dx + dy * dy)
+        slant = near * (_SLANT_SD_RAD + _SLANT_PER_GROWTH * positive(near))
+        variance += slant * slant * positive(strongest / known - 2)
         for j in range(UNKNOWNS):
             for k in range(UNKNOWNS):
                 variance += slopes[j] * covariance[j, k] * slopes[k]

@@ -144,8 +144,8 @@ def confirm(labels: Bytes, places: Floats) -> tuple[Bytes, Floats]:
                         weight = places[RANGE, y, x] ** 2 / (places[DOUBT, y, x] ** 2 + 1e-4)
                         count, weights = count + 1, weights + weight
                         near += weight / places[RANGE, y, x]
-            for y in range(max(row - 3, 0), row if kind == MOVER else 0):
-                count *= labels[y, column] != FLOOR  # with floor just above, it is a bad match
+            for y in range(max(row - 3, 0), row if kind == MOVER and count < 6 else 0):
+                count *= labels[y, column] != FLOOR  # a scrap with floor above is a bad match
             if count < 3:
                 kept[row, column] = UNKNOWN
             pooled[RANGE, row, column] = weights / near

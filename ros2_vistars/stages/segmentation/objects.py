@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from ros2_vistars.core.arrays import Bytes, Floats, Ints
 from ros2_vistars.core.camera import Camera
 from ros2_vistars.core.jit import kernel
@@ -36,7 +34,6 @@ class ObjectReader:
         self._axes = self._to_body.T.tolist()
         self._ahead_m, self._left_m, _ = (self._to_body @ motion.travel_m).tolist()
         self._turn_variance = float(motion.turn_covariance[1, 1])
-        self._own_ttc_s = np.full(len(bearings), math.nan)
 
     def read(self, group: list[float], cells: tuple[Bytes, Floats, Ints]) -> SeenObject:
         """Return one row of `grouping`'s table as an object."""
@@ -57,7 +54,6 @@ class ObjectReader:
         depth_m = range_m * math.cos(bearing_rad)
         ttc_s = depth_m / ahead_m * span_s if ahead_m > 0 else math.inf
         if moving:
-            self._own_ttc_s[span] = ttc_s
             _paint(*cells, int(first), int(last), foot)
         if crosses:
             self._table[NEAREST, span], self._table[RISE, span] = range_m, 0.0
@@ -103,15 +99,6 @@ class ObjectReader:
             moved.real**2 > max(9 * along_variance, slowest2) and own_sd_m < 0.2 * abs(own),
         )
 
-    def ttc_s(self) -> float:
-        """Return the time to the nearest thing in the path, once every group has been read."""
-        mount = self._motion.mount
-        speed_m_s = self._ahead_m / self._motion.span_s if self._motion.span_s else 0.0
-        half_width_m = self._robot.half_width_m
-        return _nearest_ttc_s(
-            self._table, self._bearings, self._own_ttc_s, mount.height_m, half_width_m, speed_m_s
-        )
-
     def _pixel(self, bearing_rad: float, dip: float) -> tuple[float, float]:
         cos, sin, camera = math.cos(bearing_rad), math.sin(bearing_rad), self._camera
         x, y, z = [cos * ahead + sin * left - dip * up for ahead, left, up in self._axes]
@@ -126,29 +113,3 @@ def _paint(labels: Bytes, places: Floats, rays: Ints, first: int, last: int, foo
         for column in range(labels.shape[1]):
             if first <= rays[row, column] < last and places[DIP, row, column] < foot:
                 labels[row, column] = MOVER
-
-
-@kernel
-def _nearest_ttc_s(
-    table: Floats,
-    bearings: Floats,
-    own_ttc_s: np.ndarray,
-    height_m: float,
-    half_width_m: float,
-    speed_m_s: float,
-) -> float:
-    """Return the mean time to contact over the rays that meet the nearest thing in the path."""
-    depth_m = np.full(len(bearings), math.inf)
-    for ray, bearing in enumerate(bearings):
-        range_m = height_m / table[FOOT, ray] if own_ttc_s[ray] > 0 else table[NEAREST, ray]
-        if abs(range_m * math.sin(bearing)) < half_width_m:
-            depth_m[ray] = range_m * math.cos(bearing)
-    nearest_m = math.inf
-    for ray in range(len(bearings) - 1):
-        nearest_m = min(nearest_m, max(depth_m[ray], depth_m[ray + 1]))
-    rate, count = 0.0, 0
-    for ray in range(len(bearings)):
-        if depth_m[ray] < 1.1 * nearest_m:
-            rate += 1 / own_ttc_s[ray] if own_ttc_s[ray] > 0 else speed_m_s / depth_m[ray]
-            count += 1
-    return count / rate if rate > 0 else math.nan

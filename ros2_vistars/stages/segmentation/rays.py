@@ -128,3 +128,20 @@ def collapse(
     _fill_between(dips, height_m, out)
     _wall_off(dips, height_m, out)
     return out
+
+
+@kernel
+def depth_ahead_m(obstacle_m: Floats, bearings: Floats, half_width_m: float) -> float:
+    """Return the mean depth of the rays that meet the nearest obstacle in the path, else NaN."""
+    depth_m = np.full(len(bearings), math.inf)
+    for ray, bearing in enumerate(bearings):
+        if abs(obstacle_m[ray] * math.sin(bearing)) < half_width_m:
+            depth_m[ray] = obstacle_m[ray] * math.cos(bearing)
+    nearest_m = math.inf
+    for ray in range(len(bearings) - 1):
+        nearest_m = min(nearest_m, max(depth_m[ray], depth_m[ray + 1]))
+    summed_m, count = 0.0, 0
+    for each_m in depth_m:
+        if each_m < 1.04 * nearest_m:
+            summed_m, count = summed_m + each_m, count + 1
+    return summed_m / count

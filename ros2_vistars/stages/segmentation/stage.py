@@ -5,16 +5,17 @@ import math
 
 import numpy as np
 
-from ros2_vistars.core.arrays import Doubles, Floats
+from ros2_vistars.core.arrays import Bytes, Doubles, Floats
 from ros2_vistars.core.camera import Camera
 from ros2_vistars.core.noise import noise_level
 from ros2_vistars.core.records import Flow, Scan, Segments, SelfMotion, View
 from ros2_vistars.core.robot import RobotSettings
-from ros2_vistars.stages.segmentation import contours, differential, grouping, labels, rays
+from ros2_vistars.stages.segmentation import contours, differential, grouping, labels, looming, rays
 from ros2_vistars.stages.segmentation.objects import ObjectReader
 from ros2_vistars.stages.segmentation.settings import SegmentationSettings
 
 _RAY_PX = 4
+_SURE_LOOMING = 0.1
 
 
 class SegmentationStage:
@@ -23,6 +24,7 @@ class SegmentationStage:
     def __init__(self, settings: SegmentationSettings, robot: RobotSettings) -> None:
         self._settings = settings
         self._robot = robot
+        self._looming = looming.LoomingFilter()
 
     def step(self, view: View, flow: Flow, motion: SelfMotion) -> Segments:
         """Return what one view shows."""
@@ -38,9 +40,8 @@ class SegmentationStage:
             float(motion.turn_covariance.trace()),
             float(motion.travel_sd_m),
         )
-        kinds, places = labels.confirm(
-            *labels.label(vectors, depth, camera.pinhole, to_body, motion.travel_m, limits)
-        )
+        raw = labels.label(vectors, depth, camera.pinhole, to_body, motion.travel_m, limits)
+        kinds, places = labels.confirm(*raw)
         cell_rays = rays.ray_of_cells(places, bearings)
         feet = self._blank_feet(view, to_body, bearings)
         cell_rad = flow.cell_px[1] / camera.focal_px
@@ -62,7 +63,30 @@ class SegmentationStage:
         reader = ObjectReader(settings, self._robot, camera, motion, bearings, table)
         objects = tuple(reader.read(group, cells) for group in groups.tolist())
         scan = Scan(mount.forward_m, bearings, *table[: rays.FOOT])
-        return Segments(kinds, objects, scan, reader.ttc_s())
+        return Segments(kinds, objects, scan, self._ttc_s(flow, motion, *raw, scan))
+
+    def _ttc_s(
+        self, flow: Flow, motion: SelfMotion, kinds: Bytes, places: Floats, scan: Scan
+    ) -> float:
+        """Use the range of the nearest obstacle in the path, or a nearer mover's own looming."""
+        camera, half_width_m = flow.camera, self._robot.half_width_m
+        x_m, y_m, z_m = motion.travel_m.tolist()
+        if z_m <= 0:
+            return self._looming(math.nan, math.nan, flow.step_s)
+        focus_px = (
+            camera.cx + camera.focal_px * x_m / z_m,
+            camera.cy + camera.focal_px * y_m / z_m,
+        )
+        vectors = (flow.xy, motion.parallax_px, flow.precision)
+        range_m, growth, variance = looming.measure(
+            vectors, kinds, places, focus_px, motion.mount.height_m, half_width_m
+        )
+        depth_m = rays.depth_ahead_m(scan.obstacle_m, scan.bearing_rad, half_width_m)
+        in_front = not depth_m < 0.7 * range_m
+        if not (in_front and variance < (_SURE_LOOMING * growth) ** 2):
+            growth = math.hypot(x_m, y_m, z_m) / depth_m
+            variance = (_SURE_LOOMING * growth / 4) ** 2
+        return self._looming(growth / motion.span_s, 4 * variance / motion.span_s**2, flow.step_s)
 
     def _blank_feet(self, view: View, to_body: Doubles, bearings: Floats) -> Floats:
         if view.fault:
