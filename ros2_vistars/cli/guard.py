@@ -1,6 +1,7 @@
 """`vistars guard`."""
 
 import argparse
+import os
 
 from ros2_vistars.cli.ros_options import add_ros_options, ros_args
 from ros2_vistars.config import Config
@@ -17,6 +18,8 @@ def run(args: argparse.Namespace, config: Config) -> int:
     from ros2_vistars.ros.guard_node import GuardNode
     from ros2_vistars.ros.session import open_session
 
+    # With no shared memory, no lock that a frozen process holds can delay a zero.
+    os.environ.setdefault("FASTDDS_BUILTIN_TRANSPORTS", "UDPv4")
     with open_session(ros_args(args), args.parent) as session:
         GuardNode(session, config, args.pulse).run()
     return 0

@@ -82,7 +82,9 @@ class CameraFeed:
 
     def trouble(self, now: Instant) -> Status | None:
         """Return why there are no frames, if there are none."""
-        if self.inbox is None or not self._watchdog.stale(now):
+        if self.inbox is None:
+            return Status(State.STARTING, "looking for the camera")
+        if not self._watchdog.stale(now):
             return None
         state = State.BLIND if self._watchdog.ever_heard or self._problem else State.STARTING
         return Status(state, f"no frames from {self.inbox.name}: {self._problem or self._hint}")

@@ -17,13 +17,14 @@ from ros2_vistars.ros import names, parameters
 from ros2_vistars.ros.base_link import BaseLink
 from ros2_vistars.ros.convert import to_command
 from ros2_vistars.ros.inbox import Inbox, MatchedInbox, qos
-from ros2_vistars.ros.session import Every, Session
+from ros2_vistars.ros.session import Session
 from ros2_vistars.stages.guard.stage import Guard
 from ros2_vistars.stages.guard.watchdog import Instant
 
 _LOG = logging.getLogger(__name__)
 _BUSY_TICK_S = 0.025
 _IDLE_TICK_S = 0.05
+_BEAT_S, _BEAT_WHILE_ROLLING_S = 0.2, 0.6
 _LAST_ZEROS = 3
 
 
@@ -31,7 +32,7 @@ class GuardNode:
     """The only publisher of `cmd_vel`."""
 
     def __init__(self, session: Session, config: Config, pulse_fd: int | None = None) -> None:
-        """A byte goes to `pulse_fd` five times a second, for the process that keeps us alive."""
+        """A byte goes to `pulse_fd` with each heartbeat, for the process that keeps us alive."""
         self._session = session
         self._pulse_fd = pulse_fd
         if pulse_fd is not None:
@@ -47,7 +48,7 @@ class GuardNode:
         self._odometry = Inbox(node, Odometry, names.ODOMETRY)
         self._teleop = MatchedInbox(node, (TwistStamped, Twist), names.TELEOP)
         self._heartbeat = node.create_publisher(String, names.GUARD, qos(latched=True))
-        self._chores = Every(0.2)
+        self._beat_s = -math.inf
         self._unheard_s = 0.0
 
     def run(self) -> None:
@@ -64,14 +65,19 @@ class GuardNode:
     def _turn(self) -> float:
         """Act on what has arrived, and return how long to sleep at most."""
         now = self._session.now()
-        self._listen(now)
+        requested = self._listen(now)
         if self._base.heard and (command := self._guard.step(now)) is not None:
             self._base.send(command, self._session.ros_time_s())
-        if self._chores.due(now):
+        # Over shared memory, publishing to a process that has just frozen can block for a second.
+        # So while the wheels turn, the heartbeat waits for a sign of life, or for the zeros.
+        period_s = _BEAT_S if requested or not self._guard.busy else _BEAT_WHILE_ROLLING_S
+        if now.steady_s - self._beat_s >= period_s:
+            self._beat_s = now.steady_s
             self._do_chores(now)
         return min(self._guard.patience_s(now), _BUSY_TICK_S if self._guard.busy else _IDLE_TICK_S)
 
-    def _listen(self, now: Instant) -> None:
+    def _listen(self, now: Instant) -> bool:
+        """Tell the guard what has arrived, and return whether a request has."""
         if self._session.clock_moved:
             self._guard.clock.hear(now)
         for message in self._odometry.take():
@@ -79,8 +85,10 @@ class GuardNode:
                 self._guard.odometry.hear(now)
         for message in self._teleop.take():
             self._guard.hear_teleop(to_command(message), now)
-        for message in self._requests.take():
+        requests = self._requests.take()
+        for message in requests:
             self._guard.hear_request(to_command(message), now)
+        return bool(requests)
 
     def _do_chores(self, now: Instant) -> None:
         self._teleop.match()

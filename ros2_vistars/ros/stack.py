@@ -85,7 +85,8 @@ class Stack:
         blind = camera.trouble(now) if camera else None
         if desk:
             desk.announce(own, blind)
-        if self._chores.due(now):
+        just_compiled = camera and not camera.inbox and not chain.compiling
+        if self._chores.due(now) or just_compiled:
             self._do_chores(now, own or blind)
 
     def _do_chores(self, now: Instant, trouble: Status | None) -> None:

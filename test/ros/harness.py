@@ -96,7 +96,7 @@ class Robot:
     ):
         self.space = space or f"/test_{os.getpid()}_{next(_SERIAL)}"
         self.camera = "sound"  # or silent, black, frozen, stuck, damaged, uncalibrated, halved
-        self.odometry = "sound"  # or silent, nan
+        self.odometry = "sound"  # or silent, nan, moved
         self.clock = "running"
         self.offset_s = 1000.0  # of the stamps
         self.pace = 1.0  # against real time
@@ -242,6 +242,8 @@ class Robot:
                 message.twist.twist.angular.z = 126.0  # as a Burger's does, now and then
                 if self.odometry == "nan":
                     message.pose.pose.position.x = math.nan
+                if self.odometry == "moved":
+                    message.pose.pose.position.x += 3.0
                 self._odometry.publish(message)
             self._show(sensed.frame)
             self.frames += 1

@@ -67,6 +67,18 @@ def test_it_says_what_is_missing_and_keeps_still_until_all_is_there():
         assert not running(guard) and "Traceback" not in stack.output
 
 
+def test_it_points_to_a_camera_on_another_topic_and_reads_a_params_file(tmp_path):
+    file = tmp_path / "params.yaml"
+    file.write_text("/**/vistars_ingest:\n  ros__parameters:\n    camera:\n      hfov_deg: 62\n")
+    with Robot() as robot:
+        robot.camera = "uncalibrated"
+        lost = robot.start("run", *PATIENT, ros=("-r", "camera/image_raw:=image_raw"))
+        robot.reaches("starting", f"-r camera/image_raw:={robot.space}/camera/image_raw", COMPILE_S)
+        lost.end()
+        robot.start("run", *PATIENT, ros=("--params-file", str(file)))
+        robot.is_ready()
+
+
 def test_an_exception_in_a_stage_is_a_fault_and_stillness(tmp_path):
     flag, script = tmp_path / "fail", tmp_path / "vistars.py"
     script.write_text(FAILING_FLOW.format(flag=str(flag)) + "main()")

@@ -108,6 +108,13 @@ def test_a_fault_stops_the_drive_with_its_reason_until_it_clears(robot, part, fa
     robot.moves()
 
 
+def test_a_jump_in_odometry_ends_the_drive(robot):
+    robot.drives()
+    robot.odometry = "moved"
+    robot.reaches("fault", "jumped")
+    robot.falls_silent()
+
+
 @pytest.mark.parametrize(
     ("x_m", "frame", "fix"), [(1, "map", "odom"), (math.nan, "odom", "finite")]
 )
