@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from enum import Enum, IntEnum
 from typing import NamedTuple
 
-from ros2_vistars.core.arrays import Bytes, Doubles, Floats
+from ros2_vistars.core.arrays import Bytes, Doubles, Floats, Longs, Words
 from ros2_vistars.core.camera import Camera, Lens, Mount
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.core.robot import Command
@@ -71,6 +71,30 @@ class Frame:
     lens: Lens | None = None
 
 
+class Spikes(NamedTuple):
+    """Events in the order of their arrival, as columns. Coordinates are as yet unchecked."""
+
+    t_us: Longs  # on the camera's own clock
+    x: Words
+    y: Words
+    on: Bytes  # 1 for brighter, 0 for darker
+
+
+@dataclass(frozen=True)
+class Events:
+    """One window of an event camera, which ends at `stamp_s` on ROS's clock. It may be empty."""
+
+    stamp_s: float
+    span_s: float
+    end_us: int  # `stamp_s` on the camera's own clock
+    width: int
+    height: int
+    spikes: Spikes
+    lens: Lens | None = None
+    heard: bool = True  # False when the driver sent nothing at all
+    lost_packets: int = 0
+
+
 class Odometry(NamedTuple):
     """The base's own idea of its pose."""
 
@@ -94,6 +118,16 @@ class Sensed:
     gyro: tuple[Gyro, ...] = ()
 
 
+class Trace(NamedTuple):
+    """What flow is measured on when the sensor gives no picture. Images are the working size."""
+
+    contrast: Bytes  # brightness less its recent mean, about mid grey
+    news: Floats  # change in this step, in units of the least that the sensor reports
+    settled: bool  # until then, `contrast` still holds the ghost of the first view
+    halves: tuple[Bytes, ...] = ()  # while unsettled: the change in two equal spans, back to back
+    half_s: float = 0.0
+
+
 @dataclass(frozen=True)
 class View:
     """The working image, and where the robot was when it was taken."""
@@ -106,6 +140,9 @@ class View:
     turn_rad_s: float = 0.0
     epoch: int = 0  # grows when time or odometry jumps, after which earlier poses mean nothing
     fault: Status | None = None  # why this view cannot be driven on
+    is_brightness: bool = True  # if not, `image` is black but where edges have lately moved
+    trace: Trace | None = None  # for the flow stage alone
+    tally: dict[str, int] = field(default_factory=dict)  # what ingest took and dropped this step
 
 
 class Stride(NamedTuple):
