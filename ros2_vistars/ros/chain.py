@@ -3,6 +3,7 @@
 import logging
 import secrets
 import threading
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -23,6 +24,7 @@ from ros2_vistars.stages.guard.watchdog import Instant
 
 _LOG = logging.getLogger(__name__)
 _FAILURE_HOLDS_S = 1.0
+_HUNG_S = 1.0  # a step that took longer saw a world that has since moved on
 _FIRST, _LAST = "view", WIRING[-1].gives
 _COMPILING = Status(
     State.STARTING, "loading the kernels; compiling them, on the first run, takes a minute or more"
@@ -32,7 +34,8 @@ _COMPILING = Status(
 class Chain:
     """An exception in a stage costs that step, and is a fault for the next second."""
 
-    def __init__(self, stages: Sequence[StageNode], desk: Desk | None) -> None:
+    def __init__(self, stages: Sequence[StageNode], desk: Desk | None, timeout_s: float) -> None:
+        self._hung_s = max(_HUNG_S, timeout_s)
         self._stages = stages
         self._desk = desk
         self._board = Board()
@@ -103,7 +106,8 @@ class Chain:
     def _conclude(self, frame: str) -> None:
         if claimed := self._board.claim("the end", (_LAST,)):
             key, request = claimed[0], claimed[1][_LAST].request
-            if self._requests and request is not None:
+            fresh = time.monotonic() - self._now_s < self._hung_s
+            if self._requests and request is not None and fresh:
                 self._requests.publish(to_twist(request, to_header(key.stamp_s, frame)))
             if self._desk:
                 self._desk.finish_step()

@@ -30,7 +30,7 @@ class Sensors:
         self._odometry = node.create_publisher(OdometryMessage, names.ODOMETRY, qos(50))
         self._imu = node.create_publisher(Imu, names.IMU, qos(50))
         self._info = node.create_publisher(CameraInfo, names.CAMERA_INFO, qos())
-        self._image = node.create_publisher(Image, names.IMAGE, qos())
+        self._image = node.create_publisher(Image, names.IMAGE, qos(5))
 
     @property
     def watched(self) -> bool:

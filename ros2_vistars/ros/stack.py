@@ -56,7 +56,7 @@ class Stack:
         self._motion = MotionFeed(host, config.guard, with_gyro=ingest is not None)
         self._camera = CameraFeed(ingest, config, transport) if ingest else None
         self._desk = Desk(session, mission, config, self._motion) if mission else None
-        self._chain = Chain(self._stages, self._desk)
+        self._chain = Chain(self._stages, self._desk, config.guard.timeout_s)
         self._trouble = None if mission else host.create_publisher(String, names.TROUBLE, qos())
         self._diagnostics = host.create_publisher(DiagnosticArray, names.DIAGNOSTICS, qos(10))
         self._chores, self._diagnose = Every(0.2), Every(_DIAGNOSTICS_S)

@@ -11,13 +11,20 @@ from ros.harness import COMPILE_S, PATIENT, VISTARS, Robot, running, until
 
 from ros2_vistars.core.robot import STOP
 
-FAILING_FLOW = """
+# `vistars`, with a flow stage that hangs or raises while a file of that name lies beside it.
+UNRELIABLE = """
+import time
 from pathlib import Path
-from ros2_vistars.stages.flow.stage import FlowStage
 from ros2_vistars.cli.main import main
+from ros2_vistars.stages.flow.stage import FlowStage
 
-step = FlowStage.step
-FlowStage.step = lambda *a: 1 / 0 if Path({flag!r}).exists() else step(*a)
+def step(*records, sound=FlowStage.step):
+    while Path(__file__).with_name("hang").exists():
+        time.sleep(0.01)
+    return 1 / 0 if Path(__file__).with_name("raise").exists() else sound(*records)
+
+FlowStage.step = step
+main()
 """
 
 
@@ -79,14 +86,25 @@ def test_it_points_to_a_camera_on_another_topic_and_reads_a_params_file(tmp_path
         robot.is_ready()
 
 
-def test_an_exception_in_a_stage_is_a_fault_and_stillness(tmp_path):
-    flag, script = tmp_path / "fail", tmp_path / "vistars.py"
-    script.write_text(FAILING_FLOW.format(flag=str(flag)) + "main()")
+def test_a_stage_that_raises_or_hangs_leaves_the_robot_still(tmp_path):
+    (tmp_path / "vistars.py").write_text(UNRELIABLE)
     with Robot() as robot:
-        robot.start("run", *PATIENT, program=(VISTARS[0], script))
+        robot.start(
+            "run", "--set", "guard.timeout_s=1", program=(VISTARS[0], tmp_path / "vistars.py")
+        )
         robot.is_ready()
         robot.drives()
-        flag.touch()
+        (tmp_path / "hang").touch()
+        robot.falls_silent()
+        robot.lasts(60)
+        robot.commands.clear()
+        (tmp_path / "hang").unlink()
+        robot.reaches("idle", "cancelled the drive")
+        robot.falls_silent()
+        assert set(robot.commands) <= {STOP}
+
+        robot.drives()
+        (tmp_path / "raise").touch()
         robot.reaches("fault", "the flow stage failed: ZeroDivisionError")
         robot.stops()
 
