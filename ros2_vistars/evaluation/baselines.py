@@ -15,15 +15,16 @@ from ros2_vistars.stages.flow.opencv import DisFlow
 from ros2_vistars.stages.ingest.stage import IngestStage
 
 _ARRIVED_M = 0.1
-_GOAL_GAIN_PER_S = 1.0
 # The best of a small search on the tuning seeds of `textured`, `plain` and `legs`.
-_BALANCE_GAIN_RAD_S = 2.0
+_BALANCE_GAIN_RAD_S, _BALANCE_GOAL_GAIN_PER_S = 2.0, 0.4
 _SPAN_FRAMES = 4
 _QUIET_PX = 1.0  # less flow than this on both sides gives little turn
 
 
 class BlindDriver:
     """Makes straight for the goal by odometry, or straight on if there is none."""
+
+    _goal_gain_per_s = 1.0
 
     def __init__(self, config: Config) -> None:
         self._config = config
@@ -42,7 +43,9 @@ class BlindDriver:
                 return STOP, Status(State.ARRIVED, "at the goal")
             bearing_rad = math.atan2(left_m, forward_m)
         linear_m_s = self._config.steering.speed_m_s * max(math.cos(bearing_rad), 0.0)
-        command = Command(linear_m_s, _GOAL_GAIN_PER_S * bearing_rad + self._swerve_rad_s(sensed))
+        command = Command(
+            linear_m_s, self._goal_gain_per_s * bearing_rad + self._swerve_rad_s(sensed)
+        )
         return self._config.robot.within_wheel_limit(command), Status(State.DRIVING, "on the way")
 
     def _swerve_rad_s(self, sensed: Sensed) -> float:
@@ -55,6 +58,8 @@ class BalanceDriver(BlindDriver):
     To be fair it gets our rectified view and a reference about 4 cm back with the turn taken out,
     and it ignores the floor, whose flow is the same on both sides.
     """
+
+    _goal_gain_per_s = _BALANCE_GOAL_GAIN_PER_S
 
     def __init__(self, config: Config) -> None:
         super().__init__(config)

@@ -10,6 +10,7 @@ from ros2_vistars.sim.ways import CRUISE_M_S
 from ros2_vistars.sim.world import Truth, World
 
 ARRIVAL_M = 0.15
+_SLOWEST_WANDER_M_S = 0.05  # on average: standing still is no way to avoid contact
 _FINAL = (State.ARRIVED, State.BLOCKED, State.LOST)
 
 
@@ -24,7 +25,7 @@ class Driver(Protocol):
 class Outcome:
     """How an episode ended."""
 
-    ending: str  # arrived, blocked, lost, contact, missed (stopped short), timeout or wandered
+    ending: str  # arrived, blocked, lost, contact, missed (stopped short), timeout, wandered, stuck
     success: bool  # the ending is the one that the scene asks for
     reason: str  # the driver's last status
     time_s: float
@@ -66,6 +67,8 @@ def run_episode(
             watch(truth)
         ending = _ending(truth, status, order, truth.time_s - start.time_s >= scene.time_limit_s)
     time_s = truth.time_s - start.time_s
+    if ending == "wandered" and distance_m < _SLOWEST_WANDER_M_S * time_s:
+        ending = "stuck"
     wanted, time_ratio, miss_m = "wandered", None, None
     if scene.goal_m is not None:
         wanted, miss_m = (
@@ -88,5 +91,5 @@ def _ending(truth: Truth, status: Status, order: Order, out_of_time: bool) -> st
     if status.state in _FINAL:
         return status.state.value
     if out_of_time:
-        return "wandered" if order.task is Task.WANDER and status.state.moves else "timeout"
+        return "wandered" if order.task is Task.WANDER else "timeout"
     return ""

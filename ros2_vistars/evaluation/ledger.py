@@ -54,8 +54,8 @@ class Ledger:
         self._file = file
         self.outcomes: dict[Trial, Outcome] = {}
         file.seek(0)
-        whole, newline, _torn = file.read().rpartition(b"\n")
-        if newline:
+        whole, newline, torn = file.read().rpartition(b"\n")
+        if newline or torn:  # a last line that was cut short is dropped
             self._read(whole.splitlines(), description)
         file.truncate(len(whole + newline))
         if not newline:

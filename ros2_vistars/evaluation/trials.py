@@ -2,6 +2,8 @@
 
 import functools
 import os
+import shutil
+import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -70,27 +72,33 @@ def run_trials(
     trials: Sequence[Trial], conditions: Conditions, jobs: int
 ) -> Iterator[tuple[Trial, Outcome]]:
     """Yield outcomes as they come from `jobs` workers, each of which uses one thread."""
-    with parallel_config("loky", inner_max_num_threads=1):
-        parallel = Parallel(
-            min(jobs, len(trials) or 1), return_as="generator_unordered", batch_size=1
-        )
-        yield from parallel(delayed(_work)(trial, conditions, os.getpid()) for trial in trials)
+    jobs = min(jobs, len(trials) or 1)
+    with (
+        tempfile.TemporaryDirectory(prefix="vistars-", ignore_cleanup_errors=True) as scratch,
+        parallel_config("loky", inner_max_num_threads=1),
+    ):
+        work = (delayed(_work)(trial, conditions, os.getpid(), scratch) for trial in trials)
+        yield from Parallel(jobs, return_as="generator_unordered", batch_size=1)(work)
 
 
-def _work(trial: Trial, conditions: Conditions, bench_pid: int) -> tuple[Trial, Outcome]:
+def _work(
+    trial: Trial, conditions: Conditions, bench_pid: int, scratch: str
+) -> tuple[Trial, Outcome]:
     cv2.setNumThreads(1)
     if os.getpid() != bench_pid:
-        _end_with(bench_pid)
+        _serve(bench_pid, scratch)
     return trial, run_trial(trial, conditions)
 
 
 @functools.cache
-def _end_with(parent_pid: int) -> None:
-    """End this worker if the benchmark is killed. joblib would leave it and its Gazebo on."""
+def _serve(bench_pid: int, scratch: str) -> None:
+    """Make this worker leave nothing behind, whichever of it and the benchmark is killed."""
 
     def watch() -> None:
-        while os.getppid() == parent_pid:
+        while os.getppid() == bench_pid:
             time.sleep(0.5)
+        shutil.rmtree(scratch, ignore_errors=True)
         os._exit(1)
 
+    tempfile.tempdir = scratch
     threading.Thread(target=watch, daemon=True).start()

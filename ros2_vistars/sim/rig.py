@@ -70,7 +70,8 @@ class Rig:
 
     def pixels(self) -> Doubles:
         """Return every pixel's coordinates (height, width, 2)."""
-        return np.dstack(np.indices((self.lens.height, self.lens.width), np.float64)[::-1])
+        rows, columns = np.indices((self.lens.height, self.lens.width), np.float64)
+        return np.dstack([columns, rows])
 
     def body_rays(self, xy: Doubles | None = None) -> Doubles:
         """Return unit rays (..., 3) in the body's axes through pixels, by default all of them."""

@@ -8,6 +8,8 @@ import numpy as np
 from ros2_vistars.core.arrays import Doubles
 from ros2_vistars.sim.scene import Solid
 
+# The SDF gives the real materials, but Gazebo warns of a mesh that has none.
+MATERIAL_FILE, MATERIAL = "blank.mtl", "newmtl blank\nKd 1 1 1\n"
 _FLOOR_M = 100.0
 
 
@@ -51,7 +53,7 @@ def _level_face(corners: Doubles, z_m: float, up: float, tile_m: float) -> Doubl
 
 
 def _obj(faces: Iterable[Doubles]) -> str:
-    lines, first = ["o mesh"], 1
+    lines, first = [f"mtllib {MATERIAL_FILE}", "o mesh", "usemtl blank"], 1
     for face in faces:
         for corner in face.tolist():
             lines.append(

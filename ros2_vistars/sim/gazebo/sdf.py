@@ -10,7 +10,7 @@ import numpy as np
 from ros2_vistars.core.errors import SettingError
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.sim.gazebo.burger import burger_sdf, inertial_sdf
-from ros2_vistars.sim.gazebo.meshes import floor_obj, solids_obj
+from ros2_vistars.sim.gazebo.meshes import MATERIAL, MATERIAL_FILE, floor_obj, solids_obj
 from ros2_vistars.sim.rig import Rig
 from ros2_vistars.sim.scene import Light, Material, Scene, Solid, Walker
 from ros2_vistars.sim.textures import pattern_image
@@ -31,6 +31,7 @@ def write_world(scene: Scene, rig: Rig, folder: Path, free_running: bool = True)
             "our Gazebo Burger has a pinhole: use the built-in simulator for fisheyes"
         )
     folder.mkdir(parents=True, exist_ok=True)
+    (folder / MATERIAL_FILE).write_text(MATERIAL)
     movers = "".join(_mover(m, f"mover_{index}", folder) for index, m in enumerate(scene.movers))
     path = folder / "world.sdf"
     path.write_text(f"""<?xml version="1.0"?>

@@ -1,0 +1,25 @@
+import pytest
+
+from ros2_vistars.evaluation.episode import Outcome
+from ros2_vistars.evaluation.summary import scores, wilson
+from ros2_vistars.evaluation.trials import Trial
+
+
+@pytest.mark.parametrize(
+    ("count", "total", "interval"),
+    [(81, 263, (0.2553, 0.3662)), (0, 20, (0.0, 0.1611)), (1, 29, (0.0061, 0.1718))],
+)
+def test_wilson_matches_newcombes_examples(count, total, interval):
+    assert wilson(count, total) == pytest.approx(interval, abs=1e-4)
+
+
+def test_time_is_the_median_of_the_drives_that_arrived():
+    outcomes = {
+        Trial("plain", "vistars", seed): Outcome(ending, bool(ratio), "", 30, 5, 0.1, ratio, 0)
+        for seed, (ending, ratio) in enumerate(
+            [("arrived", 1.1), ("contact", None), ("arrived", 1.3)]
+        )
+    }
+    (score,) = scores(outcomes)
+    assert (score.successes, score.contacts, score.failed_seeds) == (2, 1, [1])
+    assert score.median_time_ratio == pytest.approx(1.2)
