@@ -215,6 +215,7 @@ class SeenObject(NamedTuple):
     moving: bool = False
     velocity_m_s: tuple[float, float] = (0.0, 0.0)  # over the floor: forward and left
     on_collision_course: bool = False
+    whole: bool = True  # not cut off by the side of the view
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,11 @@ import numpy as np
 from ros2_vistars.core.arrays import Doubles, Floats
 from ros2_vistars.core.jit import inlined, kernel
 from ros2_vistars.core.pose import Pose
-from ros2_vistars.core.records import Scan
+from ros2_vistars.core.records import Mover, Scan
 
 _X, _Y, _EVIDENCE, _RISE, _SEEN_FROM, _HANGING = range(6)
 _CAPACITY = 6000
+_TRAIL_S = 2.0
 _SPACING_M = 0.025
 _BELIEVED, _CERTAIN = 1.0, 4.0
 _CLEARING = 0.3  # evidence lost for each look that finds floor instead
@@ -53,10 +54,13 @@ class PointMemory:
             point = (*pose.to_world(ahead_m, left_m), _CERTAIN, -math.inf, 0.0, 1.0)
             self._points[self._count - 1] = point
 
-    def erase(self, x_m: float, y_m: float, radius_m: float) -> None:
-        """Forget what stood in a disc. What hangs may be a shelf, taken for a thing that comes on."""
+    def erase(self, mover: Mover) -> None:
+        """Forget a mover's trail. What hangs stays: a shelf looks like a thing that comes on."""
         points = self._points[: self._count]
-        inside = np.hypot(points[:, _X] - x_m, points[:, _Y] - y_m) < radius_m
+        offset = (points[:, _X] - mover.x_m) + 1j * (points[:, _Y] - mover.y_m)
+        velocity = complex(mover.vx_m_s, mover.vy_m_s)
+        ago_s = np.clip(-(offset / velocity).real, 0.0, _TRAIL_S)
+        inside = np.abs(offset + ago_s * velocity) < mover.radius_m + 0.06
         points[inside & (points[:, _HANGING] == 0), _EVIDENCE] = 0.0
 
 

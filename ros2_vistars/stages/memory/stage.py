@@ -50,7 +50,7 @@ class MemoryStage:
         camera = pose.then(Pose(scan.forward_m))
         movers = self._movers.see(segments.objects, camera, step_s)
         for mover in movers:
-            self._points.erase(mover.x_m, mover.y_m, mover.radius_m + 0.05)
+            self._points.erase(mover)
         obstacles_m = self._points.see(scan, self._look(view, motion, camera, step_s, moved_m))
         ahead_m, behind_m = self._floor.see(scan, pose, self._travelled_m)
         return Surroundings(pose, obstacles_m, movers, ahead_m, behind_m, stalled)

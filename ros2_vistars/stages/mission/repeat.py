@@ -13,7 +13,7 @@ from ros2_vistars.stages.mission.navigator import Navigator
 from ros2_vistars.stages.mission.search import Way
 from ros2_vistars.stages.mission.settings import MissionSettings
 
-_PLANNED_M, _WATCHED_M = 3.0, 0.9  # of the path ahead: for a way back to it, and for obstacles
+_PLANNED_M, _WATCHED_M = 3.0, 0.6  # of the path ahead: for a way back to it, and for obstacles
 _LOOKAHEAD_M, _CUT_M, _REACHED_M = 0.2, 0.015, 0.05
 _STRAYED_M = 0.15
 _CLEAR_RUN_M = 0.4

@@ -74,6 +74,7 @@ class ObjectReader:
             moving,
             (forward_m / span_s, sideways_m / span_s) if moving else (0.0, 0.0),
             ahead_m > 0 and abs(focus_rad - bearing_rad) < reach_rad,
+            whole=first > 3 and last < len(self._bearings) - 4,
         )
 
     def _motion_tests(self, group: list[float], range_m: float) -> tuple[bool, bool]:

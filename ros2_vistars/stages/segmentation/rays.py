@@ -95,6 +95,36 @@ def _wall_off(dips: Floats, height_m: float, out: Floats) -> None:
 
 
 @kernel
+def vet(dips: Floats, places: Floats, rays: Ints, height_m: float, cell_rad: float) -> None:
+    """Drop the feet of blank stretches that are only lulls in a faint texture.
+
+    A true foot lines up with its neighbours', and no flow above it shows something farther off.
+    """
+    feet = dips[TALL].copy()
+    for ray in range(len(feet)):
+        lined_up = 0
+        for side in (-1, 1):
+            other = ray
+            while 0 <= other + side < len(feet) and abs(other - ray) < 2:
+                if not abs(feet[other + side] - feet[other]) < 0.006 + 0.05 * feet[other]:
+                    break
+                other, lined_up = other + side, lined_up + 1
+        if lined_up < 2 and feet[ray] < ENDLESS:
+            dips[TALL, ray] = math.nan
+    against = np.zeros(len(feet), np.int32)
+    for row in range(rays.shape[0]):
+        for column in range(rays.shape[1]):
+            near = 1 / places[RANGE, row, column]
+            nearest = near + 2 * abs(near) * places[DOUBT, row, column]
+            for ray in range(rays[row, column], rays[row, column] + 2):
+                if -feet[ray] < places[DIP, row, column] < feet[ray] - cell_rad / 2:
+                    against[ray] += 0 < nearest * height_m < 0.8 * feet[ray]
+    for ray in range(len(feet)):
+        if against[ray] > 1 and feet[ray] < ENDLESS:
+            dips[TALL, ray] = math.nan
+
+
+@kernel
 def collapse(
     labels: Bytes, places: Floats, rays: Ints, dips: Floats, height_m: float, cell_rad: float
 ) -> Floats:

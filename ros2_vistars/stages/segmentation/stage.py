@@ -45,6 +45,7 @@ class SegmentationStage:
         cell_rays = rays.ray_of_cells(places, bearings)
         feet = self._blank_feet(view, to_body, bearings)
         cell_rad = flow.cell_px[1] / camera.focal_px
+        rays.vet(feet, places, cell_rays, mount.height_m, cell_rad)
         table = rays.collapse(kinds, places, cell_rays, feet, mount.height_m, cell_rad)
 
         groups = grouping.group(table)
