@@ -12,7 +12,7 @@ from ros2_vistars.core.settings import Spec, Value
 from ros2_vistars.stages.flow.settings import FlowSettings
 from ros2_vistars.stages.guard.settings import GuardSettings
 from ros2_vistars.stages.heading.settings import HeadingSettings
-from ros2_vistars.stages.ingest.settings import CameraSettings
+from ros2_vistars.stages.ingest.settings import CameraSettings, EventsSettings
 from ros2_vistars.stages.memory.settings import MemorySettings
 from ros2_vistars.stages.mission.settings import MissionSettings
 from ros2_vistars.stages.segmentation.settings import SegmentationSettings
@@ -24,6 +24,7 @@ class Config:
     """All settings, which users name as `section.key`."""
 
     camera: CameraSettings = CameraSettings()
+    events: EventsSettings = EventsSettings()
     robot: RobotSettings = RobotSettings()
     flow: FlowSettings = FlowSettings()
     heading: HeadingSettings = HeadingSettings()

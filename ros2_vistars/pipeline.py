@@ -41,7 +41,7 @@ class Wire(NamedTuple):
 # `sensed` and `order` come from outside.
 # fmt: off
 WIRING = (
-    Wire("ingest", lambda c: IngestStage(c.camera),
+    Wire("ingest", lambda c: IngestStage(c.camera, c.events),
          takes=("sensed",), gives="view"),
     Wire("flow", lambda c: FlowStage(c.flow),
          takes=("view",), takes_late=("motion",), gives="flow"),

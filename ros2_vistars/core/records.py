@@ -14,6 +14,8 @@ from ros2_vistars.core.camera import Camera, Lens, Mount
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.core.robot import Command
 
+NEWS_SCALE = 64
+
 
 class State(Enum):
     """What the robot is doing."""
@@ -111,9 +113,9 @@ class Gyro(NamedTuple):
 
 @dataclass(frozen=True)
 class Sensed:
-    """One frame, with the odometry and gyro readings that came in since the last."""
+    """One frame or window, with the odometry and gyro readings that came in since the last."""
 
-    frame: Frame
+    frame: Frame | Events
     odometry: tuple[Odometry, ...] = ()
     gyro: tuple[Gyro, ...] = ()
 
@@ -122,9 +124,8 @@ class Trace(NamedTuple):
     """What flow is measured on when the sensor gives no picture. Images are the working size."""
 
     contrast: Bytes  # brightness less its recent mean, about mid grey
-    news: Floats  # change in this step, in units of the least that the sensor reports
-    settled: bool  # until then, `contrast` still holds the ghost of the first view
-    halves: tuple[Bytes, ...] = ()  # while unsettled: the change in two equal spans, back to back
+    news: Bytes  # this step's events for each pixel, less noise, times `NEWS_SCALE`
+    halves: tuple[Bytes, ...] = ()  # if `contrast` is too young or too slow: two spans' own events
     half_s: float = 0.0
 
 

@@ -12,8 +12,8 @@ import cv2
 import numpy as np
 
 from ros2_vistars.core.arrays import Floats
-from ros2_vistars.core.records import Flow, SelfMotion, Stride, View
-from ros2_vistars.stages.flow import grids
+from ros2_vistars.core.records import Flow, SelfMotion, Stride, Trace, View
+from ros2_vistars.stages.flow import grids, traces
 from ros2_vistars.stages.flow.dense import Pooled
 from ros2_vistars.stages.flow.method import GridMethod, Vectors, load_method
 from ros2_vistars.stages.flow.patch import grid_shape
@@ -44,13 +44,17 @@ class FlowStage:
             self._seen.clear()
         if view.fault or (self._seen and view.stamp_s <= self._seen[-1].view.stamp_s):
             return _empty(view)
-        prepared = self._method.prepare(view.image)
-        flow = self._measure(view, prepared, before) if self._seen else _empty(view)
+        prepared = self._method.prepare(view.trace.contrast if view.trace else view.image)
+        if view.trace and view.trace.halves:
+            flow = self._between_halves(view, view.trace, before)
+        else:
+            flow = self._measure(view, prepared, before) if self._seen else _empty(view)
         self._seen.append(_Seen(view, prepared))
         return flow
 
     def _measure(self, view: View, prepared: Any, before: SelfMotion | None) -> Flow:
-        while view.stamp_s - self._seen[0].view.stamp_s > self._settings.longest_span_s:
+        longest_s = self._settings.longest_span_s * _reach(view)
+        while view.stamp_s - self._seen[0].view.stamp_s > longest_s:
             if len(self._seen) == 1:
                 break
             self._seen.popleft()
@@ -66,11 +70,22 @@ class FlowStage:
             )
         guesses_px = _guesses(view, span_s, stride, before)
         vectors = self._method.measure(reference.prepared, prepared, guesses_px)
+        if view.trace:
+            since = [seen.view for seen in self._seen if seen.view.stamp_s > reference.view.stamp_s]
+            news = [each.trace.news for each in (*since, view) if each.trace]
+            vectors = traces.weighed(vectors, news)
         return Flow(view.camera, span_s, view.stamp_s - previous.stamp_s, stride, *vectors)
+
+    def _between_halves(self, view: View, trace: Trace, before: SelfMotion | None) -> Flow:
+        """Measure within one window of events, which needs no earlier view."""
+        first, second = map(self._method.prepare, trace.halves)
+        vectors = self._method.measure(first, second, _guesses(view, trace.half_s, None, before))
+        step_s = view.stamp_s - self._seen[-1].view.stamp_s if self._seen else trace.half_s
+        return Flow(view.camera, trace.half_s, step_s, None, *traces.weighed(vectors, [trace.news]))
 
     def _reference(self, view: View, before: SelfMotion | None) -> _Seen:
         """Return the newest view that is far enough back, or the oldest that is not too turned."""
-        wanted_m = self._settings.baseline_heights * view.camera.mount.height_m
+        wanted_m = self._settings.baseline_heights * view.camera.mount.height_m * _reach(view)
         limit_rad = self._settings.largest_turn_rad if view.pose else _UNAIDED_TURN_RAD
         chosen = self._seen[-1]
         for seen in reversed(self._seen):
@@ -81,6 +96,10 @@ class FlowStage:
             if apart_m >= 0.9 * wanted_m:
                 break
         return chosen
+
+
+def _reach(view: View) -> float:
+    return traces.REACH if view.trace else 1.0
 
 
 def _follows(view: View, last: View) -> bool:

@@ -1,4 +1,4 @@
-"""The `camera.*` settings."""
+"""The `camera.*` and `events.*` settings."""
 
 from dataclasses import dataclass
 
@@ -50,3 +50,31 @@ class CameraSettings(Settings):
     def mount(self) -> Mount:
         """The mount as the user measured it."""
         return Mount(self.height_m, self.forward_m, self.pitch_rad, self.roll_rad, self.yaw_rad)
+
+
+@dataclass(frozen=True)
+class EventsSettings(Settings):
+    """An event camera. Its lens and mount are the `camera.*` settings."""
+
+    window_s: float = setting(0.05, "The chain takes one step for each such span.", (0.005, 0.1))
+    budget_mev_s: float = setting(
+        8.0, "Past this many million events a second, some are shed.", (0.01, 1000.0)
+    )
+    working_pixels: int = setting(
+        32_000, "Events are pooled into about this many pixels.", (4_800, 1_000_000)
+    )
+    width: int = setting(0, "Of the sensor, where nothing else says; 0 finds it out.", (0, 4096))
+    height: int = setting(0, "Of the sensor, likewise.", (0, 4096))
+    time_unit: str = setting(
+        "auto", "Of the times in a text file.", choices=("auto", "s", "ms", "us", "ns")
+    )
+    columns: str = setting("", "Their order in a text file with no header, such as `x y p t`.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if bool(self.width) != bool(self.height):
+            raise SettingError("only one of events.width and events.height is set: set both")
+        if self.columns and sorted(filter(str.isalpha, self.columns.lower())) != list("ptxy"):
+            raise SettingError(
+                f"events.columns is {self.columns!r}: give t, x, y and p, in the file's order"
+            )

@@ -1,20 +1,24 @@
-"""The ingest stage: a frame and the latest readings in, a view that can be trusted out."""
+"""The ingest stage: a frame or events and the latest readings in, a view that can be trusted out."""
 
 import math
+from dataclasses import replace
 
 import cv2
 import numpy as np
 
 from ros2_vistars.core.camera import Lens
 from ros2_vistars.core.pose import Pose
-from ros2_vistars.core.records import Frame, Sensed, State, Status, View
-from ros2_vistars.stages.ingest.history import PoseHistory
+from ros2_vistars.core.records import Events, Frame, Sensed, State, Status, View
+from ros2_vistars.stages.ingest.event_retina import EventRetina
+from ros2_vistars.stages.ingest.history import Moving, PoseHistory
 from ros2_vistars.stages.ingest.rectify import Rectifier
-from ros2_vistars.stages.ingest.settings import PI_CAMERA_HFOV_DEG, CameraSettings
+from ros2_vistars.stages.ingest.settings import PI_CAMERA_HFOV_DEG, CameraSettings, EventsSettings
+from ros2_vistars.stages.ingest.silence import SilenceWatch
 
 _BLACK_LEVEL = 16  # of 255; nearly all of a black frame is darker
 _VISIBLE_STEP_M, _VISIBLE_TURN_RAD = 0.003, 0.005  # any picture would have changed by now
 _REWIND_S = 0.5
+_EVENTS = EventsSettings()
 
 _UNCALIBRATED = Status(
     State.FAULT,
@@ -25,18 +29,21 @@ _FROZEN = Status(State.BLIND, "the picture is frozen: restart the camera's drive
 
 
 class IngestStage:
-    """Rectifies each frame, finds its pose, and names what is wrong with it."""
+    """Rectifies each frame or window of events, finds its pose, and names what is wrong with it."""
 
-    def __init__(self, settings: CameraSettings) -> None:
-        self._settings = settings
+    def __init__(self, settings: CameraSettings, events: EventsSettings = _EVENTS) -> None:
+        self._settings, self._events = settings, events
         self._history = PoseHistory()
         self._rectifier: Rectifier | None = None
-        self._source: tuple[Lens | None, tuple[int, ...]] | None = None
+        self._source: tuple[Lens | None, tuple[int, ...], int] | None = None
         self._fresh: View | None = None  # the last view whose picture was new
         self._rewinds = 0
+        self._retina: EventRetina | None = None
+        self._silence = SilenceWatch()
+        self._end_us = 0
 
     def step(self, sensed: Sensed) -> View:
-        """Return the view of one frame."""
+        """Return the view of one frame or window."""
         for odometry in sensed.odometry:
             self._history.add_odometry(odometry)
         for gyro in sensed.gyro:
@@ -47,21 +54,31 @@ class IngestStage:
             self._rewinds += 1
             self._fresh = None
 
-        rectifier = self._rectifier_for(frame)
+        moving = self._history.at(stamp_s)
+        if isinstance(frame, Events):
+            view = self._of_events(frame, stamp_s, moving)
+        else:
+            view = self._of_frame(frame, stamp_s, moving)
+        if frame.lens is None and not self._settings.hfov_deg:
+            return replace(view, fault=_UNCALIBRATED)
+        if moving is None and self._history and not view.fault:
+            return replace(view, fault=_out_of_step(self._history.lag_s(stamp_s)))
+        return view
+
+    def _of_frame(self, frame: Frame, stamp_s: float, moving: Moving | None) -> View:
+        rectifier = self._rectifier_for(
+            frame.lens, frame.image.shape, self._settings.working_pixels
+        )
         image = rectifier(frame.image)
-        pose, speed_m_s, turn_rad_s = self._history.at(stamp_s) or (None, 0.0, 0.0)
+        pose, speed_m_s, turn_rad_s = moving or (None, 0.0, 0.0)
         repeated = self._fresh is not None and np.array_equal(image, self._fresh.image)
         mean, deviation = (float(value[0, 0]) for value in cv2.meanStdDev(image))
 
         fault = None
-        if frame.lens is None and not self._settings.hfov_deg:
-            fault = _UNCALIBRATED
-        elif mean + 2 * deviation < _BLACK_LEVEL:
+        if mean + 2 * deviation < _BLACK_LEVEL:
             fault = _BLACK
         elif repeated and deviation > 1 and self._has_moved(pose):
             fault = _FROZEN
-        elif pose is None and self._history:
-            fault = _out_of_step(self._history.lag_s(stamp_s))
 
         epoch = self._history.jumps + self._rewinds
         view = View(stamp_s, image, rectifier.camera, pose, speed_m_s, turn_rad_s, epoch, fault)
@@ -69,17 +86,32 @@ class IngestStage:
             self._fresh = view
         return view
 
-    def _rectifier_for(self, frame: Frame) -> Rectifier:
-        source = (frame.lens, frame.image.shape)
-        if self._rectifier is None or source != self._source:
-            self._rectifier, self._source = Rectifier(self._lens(frame), self._settings), source
+    def _of_events(self, events: Events, stamp_s: float, moving: Moving | None) -> View:
+        shape = (events.height, events.width)
+        rectifier = self._rectifier_for(events.lens, shape, self._events.working_pixels)
+        if self._retina is None or (events.heard and events.end_us < self._end_us):
+            self._retina = EventRetina(rectifier, self._events)
+        if events.heard:
+            self._end_us = events.end_us
+        pose, speed_m_s, turn_rad_s = moving or (None, 0.0, 0.0)
+        sight = self._retina.step(events, unaided=pose is None)
+        fault = self._silence.step(pose, events.span_s, events.heard, sight.has_signal)
+        epoch = self._history.jumps + self._rewinds
+        placed = (rectifier.camera, pose, speed_m_s, turn_rad_s, epoch, fault)
+        self._fresh = View(stamp_s, sight.edges, *placed, False, sight.trace, sight.tally)
+        return self._fresh
+
+    def _rectifier_for(self, lens: Lens | None, shape: tuple[int, ...], pixels: int) -> Rectifier:
+        if self._rectifier is None or (lens, shape, pixels) != self._source:
+            settings = replace(self._settings, working_pixels=pixels)
+            self._rectifier = Rectifier(self._lens(lens, *shape), settings)
+            self._source, self._retina = (lens, shape, pixels), None
         return self._rectifier
 
-    def _lens(self, frame: Frame) -> Lens:
+    def _lens(self, lens: Lens | None, height: int, width: int) -> Lens:
         settings = self._settings
-        height, width = frame.image.shape
-        if frame.lens and (settings.calibration or not settings.hfov_deg):
-            return frame.lens.resized(width, height)
+        if lens and (settings.calibration or not settings.hfov_deg):
+            return lens.resized(width, height)
         return Lens.ideal(width, height, settings.hfov_deg or PI_CAMERA_HFOV_DEG, settings.fisheye)
 
     def _has_moved(self, pose: Pose | None) -> bool:

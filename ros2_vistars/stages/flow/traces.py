@@ -1,0 +1,49 @@
+"""What a match between two traces is worth. A trace is noisier than a frame, and errs differently.
+
+Its noise stays on the sensor while the scene moves on, and matches itself at no flow at all. So a
+vector counts only where fresh events made it, and a vector near zero counts for little.
+"""
+
+import functools
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from ros2_vistars.core.arrays import Bytes, Floats
+from ros2_vistars.core.jit import kernel
+from ros2_vistars.core.records import NEWS_SCALE
+from ros2_vistars.stages.flow.matching import PATCH
+from ros2_vistars.stages.flow.method import Vectors
+
+REACH = 1.5  # the reference is this much farther back than a frame's
+
+TUNE = np.array([0.15, 0.12, 0.03, 0.5, 0.8, 1.0])
+
+
+def weighed(vectors: Vectors, news: Sequence[Bytes]) -> Vectors:
+    """Return vectors with the precision that they deserve, given each step's news in their span."""
+    total = functools.reduce(cv2.add, news)  # type: ignore[arg-type]
+    by_cell = cv2.resize(cv2.blur(total, (PATCH, PATCH)), vectors.xy.shape[1::-1])
+    events = np.asarray(by_cell, np.float32) / NEWS_SCALE
+    return vectors._replace(precision=_weighed(vectors.flow_px, vectors.precision, events, TUNE))
+
+
+@kernel
+def _weighed(flow_px: Floats, precision: Floats, news: Floats, tune) -> Floats:
+    _LEAST_NEWS, _BEST_PX, _SHARE, _STUCK_SD_PX, _STUCK_PX, k = tune
+    out = np.zeros_like(precision)
+    for row in range(news.shape[0]):
+        for column in range(news.shape[1]):
+            if news[row, column] < _LEAST_NEWS:
+                continue
+            xx, xy, yy = precision[row, column] * k
+            moved2 = flow_px[row, column, 0] ** 2 + flow_px[row, column, 1] ** 2
+            slack = _BEST_PX**2 + _SHARE**2 * moved2
+            slack += _STUCK_SD_PX**2 * np.exp(-moved2 / _STUCK_PX**2)
+            det = max(xx * yy - xy * xy, 0.0)
+            scale = 1 / (1 + slack * (xx + yy) + slack * slack * det)
+            out[row, column, 0] = (xx + slack * det) * scale
+            out[row, column, 1] = xy * scale
+            out[row, column, 2] = (yy + slack * det) * scale
+    return out

@@ -1,0 +1,134 @@
+"""From a window of events to images of their counts, less strays, hot pixels and noise.
+
+Only the first pass touches events. All else costs the same at any event rate.
+"""
+
+import math
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from ros2_vistars.core.arrays import Floats, Ints
+from ros2_vistars.core.jit import kernel
+from ros2_vistars.core.records import Spikes
+
+_RATE_S = 1.0  # over which a pixel's rate is averaged
+_HOT_RATIO, _HOT_COUNT = 10.0, 6.0  # against the mean of the 7x7 round it, and at the least
+_HOT_FOR_S = 10.0
+_SUPPORT = 2.0  # like-signed events among the eight neighbours, in this window and the last
+
+
+class Counts(NamedTuple):
+    """Events for each pixel of the sensor, averaged over bins."""
+
+    net: Floats  # brighter less darker
+    total: Floats
+    supported: Floats  # the size of `net` where its neighbours agree, else 0
+    surplus: float  # supported events beyond what chance would give, in standard deviations
+    tally: dict[str, int]
+
+
+class EventFilter:
+    """Counts one sensor's events, in square bins `2 ** shift` pixels wide."""
+
+    def __init__(self, width: int, height: int, shift: int) -> None:
+        self._sensor = (width, height, shift)
+        self._shape = (height >> shift, width >> shift)
+        self._rate = np.zeros(self._shape, np.float32)
+        self._hot_s = np.zeros(self._shape, np.float32)  # how much longer each is left out
+        self._last_net = np.zeros(self._shape, np.float32)
+
+    def count(self, spikes: Spikes, budget: int) -> tuple[Floats, dict[str, int]]:
+        """Return (2, rows, columns) of darker and brighter events, and what was left out.
+
+        Past the budget only every so many are taken, which thins all parts of the image alike.
+        """
+        stride = max(math.ceil(len(spikes.x) / budget), 1)
+        counts = np.zeros((2, *self._shape), np.float32)
+        taken, outside = _scatter(spikes.x, spikes.y, spikes.on, self._sensor, stride, counts)
+        shed = len(spikes.x) - taken - outside
+        return counts, {"events": len(spikes.x), "outside": outside, "shed": shed}
+
+    def __call__(self, spikes: Spikes, span_s: float, budget: int) -> Counts:
+        """Take the next window."""
+        counts, tally = self.count(spikes, budget)
+        weight = max(math.ceil(len(spikes.x) / budget), 1) / 4 ** self._sensor[2]
+        self._rate = self._rate * math.exp(-span_s / _RATE_S) + counts[0] + counts[1]
+        usual = np.asarray(cv2.blur(self._rate, (7, 7)), np.float32)
+        net, total, hot = _cool(counts, self._rate, usual, self._hot_s, span_s)
+        recent, self._last_net = net + self._last_net, net
+        around = np.asarray(cv2.boxFilter(recent, -1, (3, 3), normalize=False), np.float32)
+        supported, sums = _support(net, around - recent)
+        agreeing, opposed, kept = sums.tolist()
+        tally |= {
+            "hot": hot,
+            "noise": tally["events"] - tally["outside"] - tally["shed"] - hot - kept,
+        }
+        surplus = (agreeing - 3 * opposed) / math.sqrt(agreeing + 9 * opposed + 1)
+        if weight != 1:
+            net, total, supported = net * weight, total * weight, supported * weight
+        return Counts(net, total, supported, surplus, tally)
+
+    def without_hot(self, counts: Floats) -> Floats:
+        """Return the net of what `count` gave, less the hot pixels that are known."""
+        return (counts[1] - counts[0]) * (self._hot_s <= 0)
+
+
+@kernel
+def _scatter(
+    x: np.ndarray,
+    y: np.ndarray,
+    on: np.ndarray,
+    sensor: tuple[int, int, int],
+    stride: int,
+    counts: Floats,
+) -> tuple[int, int]:
+    """Return how many events were counted, and how many lay outside the sensor."""
+    width, height, shift = sensor
+    taken = outside = 0
+    for i in range(min(len(x), len(y), len(on))):
+        outside += (x[i] >= width) | (y[i] >= height)
+    for i in range(0, min(len(x), len(y), len(on)), stride):
+        if x[i] < width and y[i] < height:
+            counts[np.uint8(on[i] > 0), np.uint32(y[i] >> shift), np.uint32(x[i] >> shift)] += 1
+            taken += 1
+    return taken, outside
+
+
+@kernel
+def _cool(
+    counts: Floats, rate: Floats, usual: Floats, hot_s: Floats, span_s: float
+) -> tuple[Floats, Floats, int]:
+    """Return the net and total counts of all but hot pixels, and the events that those fired."""
+    net, total, hot = np.empty_like(rate), np.empty_like(rate), np.float32(0)
+    for row in range(rate.shape[0]):
+        for column in range(rate.shape[1]):
+            limit = np.float32(_HOT_RATIO) * usual[row, column] + np.float32(_HOT_COUNT)
+            left_s = max(hot_s[row, column] - np.float32(span_s), np.float32(0))
+            left_s = np.float32(_HOT_FOR_S) if rate[row, column] > limit else left_s
+            hot_s[row, column], kept = left_s, np.float32(left_s <= 0)
+            darker, brighter = counts[0, row, column], counts[1, row, column]
+            net[row, column] = (brighter - darker) * kept
+            total[row, column] = (brighter + darker) * kept
+            hot += (brighter + darker) * (np.float32(1) - kept)
+    return net, total, int(hot)
+
+
+@kernel
+def _support(net: Floats, around: Floats) -> tuple[Floats, Ints]:
+    """Return the supported counts; then pixels whose neighbours agree, are opposed, and events kept.
+
+    Noise is opposed about as often as it is agreed with, and a moving edge hardly ever.
+    """
+    supported = np.empty_like(net)
+    agreeing = opposed = kept = np.float32(0)
+    for row in range(net.shape[0]):
+        for column in range(net.shape[1]):
+            size, product = abs(net[row, column]), net[row, column] * around[row, column]
+            least = max(np.float32(_SUPPORT) * size, np.float32(1))
+            supported[row, column] = size * np.float32(product >= least)
+            agreeing += np.float32(product >= least)
+            opposed += np.float32(product <= -least)
+            kept += supported[row, column]
+    return supported, np.array([agreeing, opposed, kept]).astype(np.int32)

@@ -1,0 +1,112 @@
+"""What an event camera has lately seen, as images that the rest of the chain can use.
+
+At 0.2 m/s one window holds a fraction of a pixel's motion, so events are summed into a leaky
+image of log brightness. The leak removes the unknown first view, and the drift that unequal
+thresholds cause. It runs with time, and also with each pixel's own events, so that it keeps up
+with a turn. What is left moves with the scene, and can be matched like a frame.
+"""
+
+import math
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from ros2_vistars.core import spikes as columns
+from ros2_vistars.core.arrays import Bytes, Floats
+from ros2_vistars.core.records import NEWS_SCALE, Events, Spikes, Trace
+from ros2_vistars.stages.ingest.event_filter import Counts, EventFilter
+from ros2_vistars.stages.ingest.rectify import Rectifier
+from ros2_vistars.stages.ingest.settings import EventsSettings
+
+_LEAK_S, _LEAK_PER_EVENT = 0.25, 0.15
+_BLUR_PX, _SURROUND_PX = 0.62, 6.5  # of the working image
+_GREY_PER_EVENT = 36.0
+_SIGNAL_SIGMAS = 3.0
+_EDGE_EVENTS = 0.15  # for each pixel: how many the image of edges holds
+_EDGE_GREY = 160.0
+_SETTLING_S = 0.35
+_RUSH = 1.0  # events for each pixel in one window
+_HALVES = 0.8  # events for each pixel in both halves together
+
+
+class Sight(NamedTuple):
+    """One window, as the parts of a `View`."""
+
+    edges: Bytes
+    trace: Trace
+    tally: dict[str, int]
+    has_signal: bool  # the window holds more than noise
+
+
+class EventRetina:
+    """Keeps one sensor's filters and images. Make a new one to start afresh."""
+
+    def __init__(self, rectifier: Rectifier, settings: EventsSettings) -> None:
+        camera, lens = rectifier.camera, rectifier.camera.lens
+        shift = 0
+        while (
+            not (lens.width | lens.height) >> shift & 1 and lens.width >> shift + 1 > camera.width
+        ):
+            shift += 1
+        self._rectify, self._settings = rectifier, settings
+        self._filter = EventFilter(lens.width, lens.height, shift)
+        self._pixels, self._bin = lens.width * lens.height, 4**shift
+        self._scale = (lens.width >> shift) / camera.width
+        self._level = np.zeros((lens.height >> shift, lens.width >> shift), np.float32)
+        self._edges = np.zeros((camera.height, camera.width), np.float32)
+        self._last = columns.room_for(0)
+        self._seen_s = 0.0
+
+    def step(self, events: Events, unaided: bool) -> Sight:
+        """Take the next window. It is `unaided` when there is no odometry."""
+        budget = max(round(self._settings.budget_mev_s * 1e6 * self._settings.window_s), 1)
+        counts = self._filter(events.spikes, events.span_s, budget)
+        has_signal = counts.surplus > _SIGNAL_SIGMAS
+        self._integrate(counts, events.span_s)
+        news = self._working(counts.supported, NEWS_SCALE * has_signal, 0.0)
+        self._edges *= math.exp(-cv2.mean(news)[0] / NEWS_SCALE / _EDGE_EVENTS)
+        self._edges += news
+        edges = np.asarray(
+            cv2.convertScaleAbs(self._edges, alpha=_EDGE_GREY / NEWS_SCALE), np.uint8
+        )
+
+        trace = Trace(self._contrast(self._level), news)
+        self._seen_s += events.span_s * has_signal
+        rushed = len(events.spikes.x) > _RUSH * self._pixels
+        if unaided and has_signal and (rushed or self._seen_s < _SETTLING_S):
+            trace = Trace(trace.contrast, news, *self._halves(events.spikes, budget))
+        self._last = events.spikes
+        return Sight(edges, trace, counts.tally | {"lost_packets": events.lost_packets}, has_signal)
+
+    def _integrate(self, counts: Counts, span_s: float) -> None:
+        """Leak and add, as if the window's events were spread evenly over it."""
+        half = cv2.exp(counts.total * (-_LEAK_PER_EVENT / 2) - span_s / _LEAK_S / 2)
+        self._level = np.asarray((self._level * half + counts.net) * half, np.float32)
+
+    def _halves(self, spikes: Spikes, budget: int) -> tuple[tuple[Bytes, ...], float]:
+        """Return the latest events as two images of equal spans, which need no past."""
+        wanted = round(_HALVES * self._pixels)
+        if len(spikes.x) < wanted:
+            spikes = columns.joined([self._last, spikes])
+        spikes = columns.part(spikes, slice(-wanted, None))
+        first_us, last_us = int(spikes.t_us[0]), int(spikes.t_us[-1])
+        if last_us <= first_us:
+            return (), 0.0
+        middle = int(np.searchsorted(spikes.t_us, first_us + (last_us - first_us) // 2))
+        images = []
+        for half in (slice(middle), slice(middle, None)):
+            counts, _ = self._filter.count(columns.part(spikes, half), budget)
+            images.append(self._contrast(self._filter.without_hot(counts) / self._bin))
+        return tuple(images), (last_us - first_us) / 2e6
+
+    def _contrast(self, level: Floats) -> Bytes:
+        """Return a centre less its surround, about mid grey."""
+        side = int(_SURROUND_PX * self._scale) | 1
+        detail = level - np.asarray(cv2.blur(level, (side, side)), np.float32)
+        return self._working(detail, _GREY_PER_EVENT, 128.0)
+
+    def _working(self, image: Floats, gain: float, offset: float) -> Bytes:
+        grey = cv2.addWeighted(image, gain, image, 0.0, offset, dtype=cv2.CV_8U)
+        blurred = cv2.GaussianBlur(grey, (5, 5), _BLUR_PX * self._scale)
+        return self._rectify(np.asarray(blurred, np.uint8))
