@@ -13,6 +13,10 @@ class RecordingError(VistarsError):
     """A recording or message that is missing, damaged, or not what was asked for."""
 
 
+class RouteError(VistarsError):
+    """A route that is missing or damaged, or that this camera cannot repeat."""
+
+
 class OutputError(VistarsError):
     """A result that cannot be written, or that would overwrite an earlier one."""
 

@@ -13,6 +13,7 @@ from ros2_vistars.core.arrays import Bytes, Doubles, Floats, Longs, Words
 from ros2_vistars.core.camera import Camera, Lens, Mount
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.core.robot import Command
+from ros2_vistars.core.route import Burst, Route
 
 NEWS_SCALE = 64
 
@@ -53,6 +54,8 @@ class Task(Enum):
     STOP = "stop"
     GOAL = "goal"
     WANDER = "wander"
+    TEACH = "teach"
+    REPEAT = "repeat"
 
 
 @dataclass(frozen=True)
@@ -62,6 +65,7 @@ class Order:
     serial: int = 0
     task: Task = Task.STOP
     goal_m: tuple[float, float] = (0.0, 0.0)  # in odometry's frame
+    route: Route | None = None  # to repeat
 
 
 @dataclass(frozen=True)
@@ -261,6 +265,20 @@ class Surroundings:
     seen_ahead_m: float  # how far straight ahead of the axle the floor is known to be clear
     clear_behind_m: float = 0.0  # how far straight back it is
     stalled: bool = False  # the robot is pushing against something unseen
+
+
+@dataclass(frozen=True)
+class Cue:
+    """What the mushroom body makes of a view, while teaching or repeating."""
+
+    status: Status | None = None
+    familiarity: float = math.nan  # from 0 to 1, at the latest look
+    progress: float = math.nan  # from 0 to 1; unknown until the route is recognised
+    pose: Pose | None = None  # the best guess at the robot's, in the route's frame
+    along_m: float = 0.0  # and how far along the path that is
+    look_round: bool = False  # nothing ahead is familiar, so turn on the spot
+    spikes: Burst | None = None  # if the network ran at this step
+    drives: bool = True  # false with no odometry, when the route is only recognised
 
 
 @dataclass(frozen=True)

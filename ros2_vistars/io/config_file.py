@@ -9,7 +9,10 @@ from ros2_vistars.config import Config
 from ros2_vistars.core.errors import SettingError
 from ros2_vistars.io.yaml_file import by_name, read_entries
 
-_PATH_SETTINGS = ("camera.calibration",)
+_PATH_SETTINGS = (
+    "route.file",
+    "camera.calibration",
+)
 _ROS_WRAPPER = "ros__parameters"
 _YAML_SWITCHES = {"yes": "true", "on": "true", "no": "false", "off": "false"}
 

@@ -6,16 +6,17 @@ from typing import Protocol
 
 import numpy as np
 
-from ros2_vistars.core.records import Intent, Order, State, Status, Surroundings, Task
+from ros2_vistars.core.records import Cue, Intent, Order, State, Status, Surroundings, Task
 from ros2_vistars.core.robot import RobotSettings
 from ros2_vistars.stages.mission.navigator import Navigator
+from ros2_vistars.stages.mission.repeat import Repeat
 from ros2_vistars.stages.mission.settings import MissionSettings
 
 
 class Errand(Protocol):
     """One order being carried out. It is over once it returns a state that does not move."""
 
-    def step(self, stamp_s: float, around: Surroundings) -> Intent:
+    def step(self, stamp_s: float, around: Surroundings, cue: Cue) -> Intent:
         """Return the intent for one step."""
 
 
@@ -27,7 +28,7 @@ class GoTo:
         self._navigator = Navigator(settings, robot)
         self._doing = Status(State.DRIVING, "to the goal at ({:.2f}, {:.2f})".format(*order.goal_m))
 
-    def step(self, stamp_s: float, around: Surroundings) -> Intent:
+    def step(self, stamp_s: float, around: Surroundings, cue: Cue) -> Intent:
         """Return the intent for one step. A goal close against an obstacle is met from nearby."""
         left_m = around.pose.distance_m(*self._goal_m)
         within_m = self._within_m * (2 if self._navigator.thwarted_s > 1 else 1)
@@ -48,7 +49,7 @@ class Wander:
         self._goal_m: tuple[float, float] | None = None
         self._chosen_s = -math.inf
 
-    def step(self, stamp_s: float, around: Surroundings) -> Intent:
+    def step(self, stamp_s: float, around: Surroundings, cue: Cue) -> Intent:
         """Return the intent for one step."""
         if self._goal_m is None or self._is_spent(self._goal_m, stamp_s, around):
             self._goal_m, self._chosen_s = self._open_goal(around), stamp_s
@@ -78,4 +79,5 @@ class Wander:
 ERRANDS: dict[Task, Callable[[Order, MissionSettings, RobotSettings], Errand]] = {
     Task.GOAL: GoTo,
     Task.WANDER: Wander,
+    Task.REPEAT: Repeat,
 }

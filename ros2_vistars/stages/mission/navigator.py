@@ -32,11 +32,21 @@ class Navigator:
         self, goal_m: tuple[float, float], stamp_s: float, around: Surroundings, doing: Status
     ) -> Intent:
         """Return the intent for one step. Its status is `doing` while all goes well."""
+        if goal_m != self._goal_m or not stamp_s - self._searched_s < _SEARCH_EVERY_S:
+            self.way = self._search(around.obstacles_m, around.pose, goal_m)
+            self._goal_m, self._searched_s = goal_m, stamp_s
+        return self._follow(around.pose.distance_m(*goal_m), stamp_s, around, doing)
+
+    def straight(self, way: Way, stamp_s: float, around: Surroundings, doing: Status) -> Intent:
+        """Return the intent for one step of a way that is known to be clear, with no search."""
+        self.way, self._goal_m = way, None
+        return self._follow(way.length_m, stamp_s, around, doing)
+
+    def _follow(
+        self, remaining_m: float, stamp_s: float, around: Surroundings, doing: Status
+    ) -> Intent:
         pose = around.pose
         step_s, self._stamp_s = stamp_s - self._stamp_s, stamp_s
-        if goal_m != self._goal_m or not stamp_s - self._searched_s < _SEARCH_EVERY_S:
-            self.way = self._search(around.obstacles_m, pose, goal_m)
-            self._goal_m, self._searched_s = goal_m, stamp_s
         if step_s > 0:
             shut = self.way.barrier_m < math.inf
             rate = (1.0 if self.way.barrier_m < 0.5 else 0.25) if shut else -0.1
@@ -53,7 +63,7 @@ class Navigator:
             stamp_s,
             bearing_rad,
             reach_m,
-            pose.distance_m(*goal_m),
+            remaining_m,
             hold=self.way.barrier_m < _STAND_OFF_M,
         )
 

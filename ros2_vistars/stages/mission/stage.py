@@ -2,12 +2,13 @@
 
 import dataclasses
 
-from ros2_vistars.core.records import Intent, Order, State, Status, Surroundings, View
+from ros2_vistars.core.records import Cue, Intent, Order, State, Status, Surroundings, View
 from ros2_vistars.core.robot import RobotSettings
 from ros2_vistars.stages.mission.errands import ERRANDS, Errand
 from ros2_vistars.stages.mission.settings import MissionSettings
 
 _BLINK_S = 0.12  # memory carries a drive over a bad frame or two
+_NO_CUE = Cue()
 _IDLE = Status(State.IDLE, "waiting for a goal")
 _JUMPED = Status(State.FAULT, "odometry or the clock jumped, which ended the drive: give it again")
 
@@ -23,10 +24,12 @@ class MissionStage:
         self._good: View | None = None  # the last view with no fault
         self._intent = Intent(_IDLE, 0.0)
 
-    def step(self, order: Order, view: View, around: Surroundings) -> Intent:
+    def step(self, order: Order, view: View, around: Surroundings, cue: Cue = _NO_CUE) -> Intent:
         """Return the state, and where to make for."""
         if order.serial != self._serial:
             self._start(order, view)
+        if cue.status and not cue.drives:
+            return Intent(cue.status, view.stamp_s, hold=True)
         good = self._good or view
         unseen_s = view.stamp_s - good.stamp_s
         if self._errand and view.epoch != good.epoch:
@@ -36,7 +39,7 @@ class MissionStage:
 
         if not view.fault:
             self._good = view
-            self._intent = self._carry_on(view, around)
+            self._intent = self._carry_on(view, around, cue)
         elif self._intent.status.state.moves and self._errand and 0 < unseen_s < _BLINK_S:
             self._intent = dataclasses.replace(self._intent, stamp_s=view.stamp_s)
         else:
@@ -51,10 +54,12 @@ class MissionStage:
     def _end(self, status: Status) -> None:
         self._errand, self._resting = None, status
 
-    def _carry_on(self, view: View, around: Surroundings) -> Intent:
+    def _carry_on(self, view: View, around: Surroundings, cue: Cue) -> Intent:
+        if cue.status and cue.status.state is State.TEACHING:
+            return Intent(cue.status, view.stamp_s)
         if self._errand is None:
             return Intent(self._resting, view.stamp_s)
-        intent = self._errand.step(view.stamp_s, around)
+        intent = self._errand.step(view.stamp_s, around, cue)
         if not intent.status.state.moves:
             self._end(intent.status)
         return intent

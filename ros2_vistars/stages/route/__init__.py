@@ -1,0 +1,1 @@
+"""The mushroom body: learning a route, and finding the robot on it again."""

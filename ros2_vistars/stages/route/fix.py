@@ -1,0 +1,98 @@
+"""From a scan round the expected viewpoint to a correction of the pose, with its doubt."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ros2_vistars.core.arrays import Doubles, Floats
+from ros2_vistars.core.jit import kernel
+from ros2_vistars.core.pose import Pose
+from ros2_vistars.stages.route.scan import WIDEST_SHIFTS, Scanner
+
+_SHARPNESS = 0.05  # nats for each unit of summed drive
+_SDS = 2.4  # how much of the doubt a scan covers
+_LEAST_REACH_M, _MOST_REACH_M = 0.02, 0.4
+_FINE_M = 0.018  # near floor looks different from this far away
+_BAND_M = 0.09
+_FEWEST_STEPS, _MOST_STEPS = 2, 8  # to each side
+
+
+class Fix(NamedTuple):
+    """What one view says of the camera's pose."""
+
+    likeliest: Pose  # as seen from the compartment's viewpoint
+    mean: Doubles  # (3,) the step to it from the expected pose
+    spread: Doubles  # (3, 3)
+
+
+def locate(scanner: Scanner, contrast: Floats, compartment: int, eye: Pose, prior: Doubles) -> Fix:
+    """Return the fix, given the expected pose and its covariance, in its own axes."""
+    fix, cell_m = _scan(scanner, contrast, compartment, eye, prior)
+    if cell_m > _FINE_M:
+        close = np.diag([cell_m / _SDS, cell_m / _SDS, 2 * scanner.column_rad]) ** 2
+        refined, _ = _scan(scanner, contrast, compartment, fix.likeliest, close)
+        return fix._replace(likeliest=refined.likeliest)
+    return fix
+
+
+def _scan(
+    scanner: Scanner, contrast: Floats, compartment: int, eye: Pose, prior: Doubles
+) -> tuple[Fix, float]:
+    sds = np.sqrt(prior.diagonal())
+    reach_m = np.clip(_SDS * sds[:2], _LEAST_REACH_M, _MOST_REACH_M)
+    ahead, aside = np.clip(np.ceil(reach_m / _FINE_M), _FEWEST_STEPS, _MOST_STEPS).astype(int)
+    cell = np.array([*reach_m / (ahead, aside), scanner.column_rad])
+    offsets_m = np.mgrid[-aside : aside + 1, -ahead : ahead + 1][::-1].reshape(2, -1).T * cell[:2]
+    shifts = min(16 * math.ceil(3 * sds[2] / scanner.column_rad / 8), WIDEST_SHIFTS)
+    # A step aside shears the floor's pattern, so each band of offsets gets its own warped view.
+    bands = []
+    for band in np.array_split(
+        offsets_m.reshape(2 * aside + 1, -1, 2), math.ceil(2 * reach_m[1] / _BAND_M)
+    ):
+        left_m = float(band[:, 0, 1].mean())
+        within_m = np.ascontiguousarray(band.reshape(-1, 2) - (0.0, left_m))
+        bands.append(
+            scanner.around(contrast, compartment, eye.then(Pose(0.0, left_m)), within_m, shifts)
+        )
+    drive = np.concatenate(bands)
+    graininess = np.diag(cell**2 / 12)
+    best, mean, spread = _moments(
+        drive, np.ascontiguousarray(offsets_m), cell[2], np.linalg.inv(prior + graininess)
+    )
+    return Fix(eye.then(Pose(*best.tolist())), mean, spread + graininess), float(cell[:2].max())
+
+
+@kernel
+def _moments(
+    drive: Floats, offsets_m: Doubles, column_rad: float, precision: Doubles
+) -> tuple[Doubles, Doubles, Doubles]:
+    """Return the mode, mean and covariance of the prior times the scan's likelihood."""
+    count, shifts = drive.shape
+    belief, peak, best = np.empty((count, shifts)), -math.inf, np.zeros(3)
+    for i in range(count):
+        x, y = offsets_m[i, 0], offsets_m[i, 1]
+        flat = x * x * precision[0, 0] + 2 * x * y * precision[0, 1] + y * y * precision[1, 1]
+        tilt = 2 * (x * precision[0, 2] + y * precision[1, 2])
+        for k in range(shifts):
+            yaw = (k - shifts // 2) * column_rad
+            belief[i, k] = (
+                _SHARPNESS * drive[i, k] - (flat + yaw * (tilt + yaw * precision[2, 2])) / 2
+            )
+            if belief[i, k] > peak:
+                peak, best[0], best[1], best[2] = belief[i, k], x, y, yaw
+    total, mean, spread = 0.0, np.zeros(3), np.zeros((3, 3))
+    for i in range(count):
+        for k in range(shifts):
+            if belief[i, k] > peak - 10:
+                weight = math.exp(belief[i, k] - peak)
+                step = (offsets_m[i, 0], offsets_m[i, 1], (k - shifts // 2) * column_rad)
+                total += weight
+                for a in range(3):
+                    mean[a] += weight * step[a]
+                    for b in range(3):
+                        spread[a, b] += weight * step[a] * step[b]
+    for a in range(3):
+        for b in range(3):
+            spread[a, b] = (spread[a, b] - mean[a] * mean[b] / total) / total
+    return best, mean / total, spread

@@ -1,0 +1,193 @@
+"""Repeating with odometry: which of a few tracks to believe, and what to do while none is."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ros2_vistars.core.arrays import Floats
+from ros2_vistars.core.pose import Pose, wrap
+from ros2_vistars.core.records import Cue, State, Status, View
+from ros2_vistars.core.route import Route
+from ros2_vistars.stages.route.network import CONTROL, KenyonCells, Response
+from ros2_vistars.stages.route.retina import Retina
+from ros2_vistars.stages.route.scan import Scanner
+from ros2_vistars.stages.route.settings import RouteSettings
+from ros2_vistars.stages.route.survey import is_bland
+from ros2_vistars.stages.route.track import TICK_M, TICK_RAD, Track
+
+_START_DOUBT = Pose(0.15, 0.15, 0.16)
+_JOINING_DOUBT = Pose(0.12, 0.12, 0.06)
+_NEUTRAL_FAMILIARITY, _JOINING_FAMILIARITY, _NEUTRAL_ORDER = 0.17, 0.31, 0.3
+_TELLING_SPIKES = 100
+# Evidence counts looks: a familiar one adds up to 1, and an unfamiliar one takes up to 1.
+_SURE, _LEAD, _MOST, _LEAST = 5.0, 3.0, 20.0, -3.0
+_DOUBTED = -0.9
+_RIVALS = 2
+_PROMISING_DRIVE = 0.1
+_SWEPT_PER_FRAME = 250
+_SAME_PLACE_M, _DETOUR_M, _GRACE_M = 0.6, 0.15, 0.45
+
+_NOT_FOUND = Status(
+    State.LOST, "this is not the route: put the robot at its start, facing along it"
+)
+_STRAYED = Status(State.LOST, "the route has stopped looking familiar: put the robot back on it")
+
+
+@dataclass
+class _Guess:
+    track: Track
+    neutral: float = _NEUTRAL_FAMILIARITY  # what a look must beat to count in its favour
+    evidence: float = 0.0
+
+
+class Follower:
+    """Believes the route's start at first. A rival from a sweep of all compartments can win.
+
+    A frame costs at most one look or one slice of a sweep, however long the route is.
+    """
+
+    def __init__(self, settings: RouteSettings, route: Route, view: View) -> None:
+        self.route, self._settings = route, settings
+        self._retina = Retina.for_route(view.camera, route)
+        self._scanner, self._cells = Scanner(route), KenyonCells(route.wiring)
+        self._held = _Guess(Track(route, Pose(), 0.0, _START_DOUBT))
+        self._rivals: list[_Guess] = []
+        self._odometry = view.pose or Pose()
+        self._found = self._looking_round = False
+        self._unfamiliar_m = self._turned_rad = 0.0
+        self._sweep_ticks, self._swept, self._has_swept = math.inf, 0, False
+        self._sightings: list[
+            tuple[float, int, float, Pose]
+        ] = []  # drive, compartment, yaw, odometry
+
+    def step(self, view: View) -> Cue:
+        """Follow odometry, and look or sweep if either is due."""
+        self._advance(view.pose or self._odometry)
+        due = max((self._held, *self._rivals), key=lambda guess: guess.track.ticks)
+        due = self._leader() if self._leader().track.ticks >= 1.5 else due
+        searching = not self._found or self._held.evidence < _SURE
+        looked = None
+        if view.pose and not (view.fault and view.fault.state is State.BLIND):
+            if searching and self._sweep_ticks > max(due.track.ticks, 1.0) ** 2 + 1:
+                self._sweep(self._contrast(view))
+            elif due.track.ticks >= 1:
+                self._look(due, view)
+                looked = due
+        return self._cue(looked)
+
+    def _advance(self, pose: Pose) -> None:
+        step, self._odometry = pose.since(self._odometry), pose
+        for guess in (self._held, *self._rivals):
+            guess.track.advance(step)
+        self._sweep_ticks += math.hypot(step.x_m / TICK_M, step.yaw_rad / TICK_RAD)
+        self._turned_rad += abs(step.yaw_rad) * self._looking_round
+        self._unfamiliar_m += abs(step.x_m) * self._strictness()
+
+    def _strictness(self) -> float:
+        """Nothing looks familiar on a detour or a bland stretch, so they count for less."""
+        track = self._held.track
+        excused = track.aside_m > _DETOUR_M or is_bland(self.route.synapses[track.compartment])
+        return 0.3 if self._found and excused else 1.0
+
+    def _contrast(self, view: View) -> Floats:
+        if view.camera != self._retina.camera:
+            self._retina = Retina.for_route(view.camera, self.route)
+        return self._retina(view.image)
+
+    def _look(self, guess: _Guess, view: View) -> None:
+        forward_m = view.camera.mount.forward_m
+        gain = _evidence(
+            guess.track.look(self._contrast(view), self._scanner, self._cells, forward_m),
+            guess.neutral,
+        )
+        gain *= self._strictness() if gain < 0 and guess is self._held else 1.0
+        guess.evidence = min(max(guess.evidence + gain, _LEAST), _MOST)
+        self._rivals = [rival for rival in self._rivals if self._stays(rival)]
+        leader = self._leader()
+        others = [each.evidence for each in (self._held, *self._rivals) if each is not leader]
+        clear = leader is self._held or leader.evidence >= max(others) + _LEAD
+        if leader is guess and gain > 0 and leader.evidence >= _SURE and clear:
+            self._held, self._rivals, self._found = leader, [], True
+            leader.neutral = _NEUTRAL_FAMILIARITY
+            self._unfamiliar_m = self._turned_rad = 0.0
+
+    def _stays(self, rival: _Guess) -> bool:
+        return rival.evidence > 0 or rival.track.response is None
+
+    def _leader(self) -> _Guess:
+        """Return the track to drive by. A rival must do clearly better than the one held."""
+        best = max(self._rivals, key=lambda rival: rival.evidence, default=self._held)
+        held = self._held.evidence
+        needed = held + _LEAD if held > 0 else 0.0
+        return best if best.evidence > max(needed, _LEAD * self._found) else self._held
+
+    def _sweep(self, contrast: Floats) -> None:
+        """Scan the next slice of the compartments, and after the last take up the best as rivals."""
+        count = len(self.route.poses)
+        which = np.arange(self._swept, min(self._swept + _SWEPT_PER_FRAME, count), dtype=np.int32)
+        drives, yaws_rad = self._scanner.sweep(contrast, which)
+        for i in drives.argsort()[-12:]:
+            self._sightings.append((drives[i], int(which[i]), float(yaws_rad[i]), self._odometry))
+        self._swept = (int(which[-1]) + 1) % count
+        if self._swept == 0:
+            for drive, compartment, yaw_rad, then in sorted(self._sightings, reverse=True)[:12]:
+                if drive > _PROMISING_DRIVE and len(self._rivals) < _RIVALS:
+                    self._consider(
+                        compartment, Pose(0.0, 0.0, yaw_rad).then(self._odometry.since(then))
+                    )
+            self._sightings, self._sweep_ticks, self._has_swept = [], 0.0, True
+
+    def _consider(self, compartment: int, offset: Pose) -> None:
+        along_m = float(self.route.along_m[compartment])
+        pose = Pose(*self.route.poses[compartment].tolist()).then(offset)
+        if not self._found and along_m > max(self.route.length_m - _SAME_PLACE_M, _SAME_PLACE_M):
+            return  # a loop's end looks like its start
+        apart = pose.since(self._held.track.pose)
+        far = math.hypot(*apart[:2]) > 0.5 or abs(apart.yaw_rad) > 0.3
+        far |= abs(along_m - self._held.track.along_m) > 1.5
+        if far and self._found and self._unfamiliar_m < self._settings.coast_m:
+            return  # odometry cannot be so wrong yet: this is a place that looks alike
+        for guess in (self._held, *self._rivals):
+            near = abs(guess.track.along_m - along_m) < _SAME_PLACE_M
+            aligned = abs(wrap(guess.track.pose.yaw_rad - pose.yaw_rad)) < 0.3
+            if near and aligned and (guess is not self._held or guess.evidence > 0):
+                return
+        neutral = _JOINING_FAMILIARITY if far else _NEUTRAL_FAMILIARITY
+        self._rivals.append(_Guess(Track(self.route, pose, along_m, _JOINING_DOUBT), neutral))
+
+    def _cue(self, looked: _Guess | None) -> Cue:
+        leader = self._leader()
+        track, recognised = leader.track, leader.evidence > 0
+        limit_m = self._settings.coast_m if self._found else self._settings.search_m
+        spent = self._unfamiliar_m > limit_m + _GRACE_M * recognised
+        ended = track.along_m > self.route.length_m - 2 * TICK_M
+        doubted = self._looking_round or leader.evidence < _DOUBTED
+        stuck = not recognised and (spent or ended or (doubted and not self._found))
+        look_round = self._looking_round = stuck and self._turned_rad < math.tau
+        share = min(track.along_m / self.route.length_m, 1.0) if self.route.length_m else 0.0
+        if not look_round and (spent or (stuck and ended)):
+            status, recognised = (_STRAYED if self._found else _NOT_FOUND), False
+        elif self._found and not look_round:
+            status = Status(State.REPEATING, f"{track.along_m:.1f} of {self.route.length_m:.1f} m")
+        else:
+            status = Status(State.REPEATING, "looking for the route")
+        placed = recognised or (self._found and not spent)
+        ready = self._has_swept and all(each.track.response for each in (self._held, *self._rivals))
+        return Cue(
+            status,
+            familiarity=track.response.familiarity if track.response else math.nan,
+            progress=share if placed and status.state.moves else math.nan,
+            pose=track.pose if ready or self._found or recognised else None,
+            along_m=track.along_m,
+            look_round=look_round and (self._has_swept or self._found),
+            spikes=track.burst if looked is leader else None,
+        )
+
+
+def _evidence(response: Response, neutral: float) -> float:
+    """Weigh one look. A view that excites few KCs says little either way."""
+    telling = min(int(response.heard[:, CONTROL].sum()) / _TELLING_SPIKES, 1.0)
+    support = (response.familiarity - neutral) / 0.1
+    support += max(response.order - _NEUTRAL_ORDER, 0.0) / 0.4
+    return telling * min(max(support, -1.0), 1.0)

@@ -1,0 +1,193 @@
+"""The spiking mushroom body (Zhu, Mangan and Webb 2020), simulated event by event.
+
+One image drives one burst. PN spikes charge leaky KCs, and the first KC of a cluster to reach
+threshold fires and, through feedback inhibition, silences the cluster. KC spikes then drive three
+output neurons (MBON) in each lobe of a compartment:
+
+- the control hears every KC;
+- the place MBON does not hear the KCs that fired when the compartment was taught;
+- the sequence MBON is the paper's: it does not hear a KC whose output another KC has cut.
+
+docs/routes.md lists the departures from the paper.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ros2_vistars.core import lanes
+from ros2_vistars.core.arrays import Bytes, Doubles, Floats, Ints
+from ros2_vistars.core.jit import inlined, kernel
+from ros2_vistars.core.route import CLUSTERS, KINDS, TAPS, Burst
+from ros2_vistars.stages.route import circuit
+from ros2_vistars.stages.route.circuit import LOBES, STEPS
+from ros2_vistars.stages.route.retina import COLUMNS, ROWS
+
+CONTROL, PLACE, SEQUENCE = range(3)
+
+_FEWEST_SPIKES = 40  # in a lobe; a view that excites fewer cannot be fully familiar
+_KC_LEAK = math.exp(-circuit.STEP_MS / circuit.KC_TAU_MS)
+_MBON_LEAK = math.exp(-circuit.STEP_MS / circuit.MBON_TAU_MS)
+_TAP_COUNT = TAPS[0] * TAPS[1]
+
+
+class Response(NamedTuple):
+    """What the MBONs of one compartment made of a burst."""
+
+    heard: Ints  # (LOBES, 3): KC spikes that reached the control, place and sequence MBON
+    potential: Doubles  # (LOBES, 3, STEPS), before any reset: above threshold is a spike
+    chance: float  # spikes that would meet a depressed synapse with each row's clusters shuffled
+
+    @property
+    def is_telling(self) -> bool:
+        """Whether enough KCs fired for the view to count as unfamiliar, and not just blank."""
+        return bool(self.heard[:, CONTROL].sum() > LOBES * _FEWEST_SPIKES)
+
+    @property
+    def familiarity(self) -> float:
+        """How much less the place MBONs heard than their controls, beyond chance: from 0 to 1.
+
+        Level edges, such as the foot of a wall, match anywhere. Chance takes them out.
+        """
+        control, place, _ = self.heard.sum(axis=0).tolist()
+        beyond = max(control - place - self.chance, 0.0)
+        return float(beyond / max(control - self.chance, LOBES * _FEWEST_SPIKES))
+
+    @property
+    def order(self) -> float:
+        """The share of the familiar spikes that also came in their taught order."""
+        control, place, sequence = self.heard.sum(axis=0).tolist()
+        return float((control - sequence) / max(control - place, _FEWEST_SPIKES))
+
+    @property
+    def spikes(self) -> Ints:
+        """How often each MBON (LOBES, 3) fired."""
+        return (self.potential > circuit.MBON_THRESHOLD).sum(axis=-1, dtype=np.int32)
+
+
+class KenyonCells:
+    """The PN and KC layers, which learn nothing."""
+
+    def __init__(self, wiring: Floats) -> None:
+        self._weights = np.zeros((2 * _TAP_COUNT, 2 * lanes.WIDTH), np.float32)
+        self._weights[:, :KINDS] = circuit.pn_to_kc(wiring).reshape(-1, KINDS)
+        self._trains = circuit.pn_spike_steps()
+
+    def fire(self, contrast: Floats) -> Burst:
+        """Simulate one burst."""
+        if contrast.shape != (ROWS, COLUMNS):
+            raise ValueError(f"the retina is {ROWS}x{COLUMNS}, not {contrast.shape}")
+        return Burst(*_fire(circuit.pn_levels(contrast), self._trains, self._weights))
+
+
+class Axons:
+    """The KCs' axons, with the traces through which they inhibit each other, and the MBONs."""
+
+    def __init__(self) -> None:
+        self._traces = np.zeros((*CLUSTERS, KINDS + 1), np.float32)
+
+    def respond(self, burst: Burst, synapses: Bytes) -> Response:
+        """Return what a compartment's MBONs do, given the bursts that went before."""
+        heard, potential = _respond(burst.kinds, burst.steps, synapses, self._traces)
+        return Response(heard, potential, _chance(burst.kinds, synapses))
+
+    def remember(self, burst: Burst, gap_m: float) -> None:
+        """Let a burst stand for this much of the clock."""
+        _trace(self._traces, burst.kinds, math.exp(-gap_m / circuit.TRACE_SPAN_M))
+
+
+@inlined
+def _deliver(
+    levels: Ints, top: int, left: int, trains: Ints, weights: Floats, inbox: Floats
+) -> None:
+    """Post each PN spike to one cluster's KCs, under the step at which it comes."""
+    for tap in range(_TAP_COUNT):
+        level = levels[top + tap // TAPS[1], left + tap % TAPS[1] * circuit.TAP_STRIDE]
+        source, level, spike = tap + _TAP_COUNT * (level < 0), abs(level), 0
+        low, high = lanes.load(weights, source, 0), lanes.load(weights, source, lanes.WIDTH)
+        while trains[level, spike] >= 0:
+            step = np.uint32(trains[level, spike])
+            lanes.store(inbox, step, 0, lanes.load(inbox, step, 0) + low)
+            lanes.store(inbox, step, lanes.WIDTH, lanes.load(inbox, step, lanes.WIDTH) + high)
+            spike += 1
+
+
+@inlined
+def _race(inbox: Floats) -> tuple[int, int]:
+    """Integrate until a KC crosses threshold. Of several in one step, the highest crossed first."""
+    low = high = lanes.zeros()
+    for step in range(STEPS):
+        low = low * _KC_LEAK + lanes.load(inbox, step, 0)
+        high = high * _KC_LEAK + lanes.load(inbox, step, lanes.WIDTH)
+        over = lanes.positive(low - circuit.KC_THRESHOLD)
+        if lanes.total(over + lanes.positive(high - circuit.KC_THRESHOLD)) > 0:
+            lanes.store(inbox, 0, 0, low)
+            lanes.store(inbox, 0, lanes.WIDTH, high)
+            first = 0
+            for kind in range(1, KINDS):
+                first = kind if inbox[0, kind] > inbox[0, first] else first
+            return first + 1, step
+    return 0, 0
+
+
+@kernel
+def _fire(levels: Ints, trains: Ints, weights: Floats) -> tuple[Bytes, Bytes]:
+    kinds, steps = np.zeros(CLUSTERS, np.uint8), np.zeros(CLUSTERS, np.uint8)
+    inbox = np.empty((STEPS, 2 * lanes.WIDTH), np.float32)
+    for row in range(CLUSTERS[0]):
+        for column in range(CLUSTERS[1]):
+            for step in range(STEPS):
+                lanes.store(inbox, step, 0, lanes.zeros())
+                lanes.store(inbox, step, lanes.WIDTH, lanes.zeros())
+            top, left = row * circuit.ROW_STRIDE, column * circuit.COLUMN_STRIDE
+            _deliver(levels, top, left, trains, weights, inbox)
+            kinds[row, column], steps[row, column] = _race(inbox)
+    return kinds, steps
+
+
+@kernel
+def _respond(kinds: Bytes, steps: Bytes, synapses: Bytes, traces: Floats) -> tuple[Ints, Doubles]:
+    arrivals = np.zeros((LOBES, 3, STEPS), np.int32)
+    for row in range(CLUSTERS[0]):
+        for column in range(CLUSTERS[1]):
+            if kinds[row, column]:
+                lobe, step = column * LOBES // CLUSTERS[1], steps[row, column]
+                learnt = kinds[row, column] == synapses[row, column] & 15
+                cut = traces[row, column, synapses[row, column] >> 4] > circuit.CUTTING_TRACE
+                arrivals[lobe, CONTROL, step] += 1
+                arrivals[lobe, PLACE, step] += not learnt
+                arrivals[lobe, SEQUENCE, step] += not (learnt and cut)
+    heard, potential = np.zeros((LOBES, 3), np.int32), np.empty((LOBES, 3, STEPS))
+    for lobe in range(LOBES):
+        for cell in range(3):
+            level = 0.0
+            for step in range(STEPS):
+                level = level * _MBON_LEAK + circuit.MBON_WEIGHT * arrivals[lobe, cell, step]
+                potential[lobe, cell, step] = level
+                heard[lobe, cell] += arrivals[lobe, cell, step]
+                level = 0.0 if level > circuit.MBON_THRESHOLD else level
+    return heard, potential
+
+
+@kernel
+def _chance(kinds: Bytes, synapses: Bytes) -> float:
+    pairs, fired = 0, np.empty(16, np.int64)
+    for row in range(CLUSTERS[0]):
+        fired[:] = 0
+        for column in range(CLUSTERS[1]):
+            fired[kinds[row, column]] += kinds[row, column] > 0
+        for column in range(CLUSTERS[1]):
+            pairs += fired[synapses[row, column] & 15]
+    return pairs / CLUSTERS[1]
+
+
+@kernel
+def _trace(traces: Floats, kinds: Bytes, kept: float) -> None:
+    flat = traces.ravel()
+    for i in range(len(flat)):
+        flat[i] = flat[i] * np.float32(kept) if flat[i] > 1e-6 else 0.0
+    for row in range(CLUSTERS[0]):
+        for column in range(CLUSTERS[1]):
+            if kinds[row, column]:
+                traces[row, column, kinds[row, column]] += 1 - kept

@@ -1,0 +1,101 @@
+"""From a view to the network's input: local contrast, on a small level cylinder.
+
+On a cylinder a turn of the robot is a sideways shift. Grey levels and event counts come out
+alike, since only their local contrast is kept.
+"""
+
+import math
+
+import cv2
+import numpy as np
+
+from ros2_vistars.core.arrays import Bytes, Doubles, Floats
+from ros2_vistars.core.camera import Camera
+from ros2_vistars.core.errors import RouteError
+from ros2_vistars.core.route import Field, Route
+
+ROWS, COLUMNS = 44, 96
+
+_STEEPEST_SLOPE = 0.42  # steeper floor is gone within a compartment's length
+_FAINTEST_CONTRAST = 0.02
+_LEAST_SHARED = 0.5
+_HEIGHT_RATIO = 1.5
+
+
+def field_of(camera: Camera) -> Field:
+    """Return the field that suits a camera."""
+    pitch_rad = camera.mount.pitch_rad
+    half_rad = math.atan(camera.width / 2 / camera.focal_px)
+    top_rad = math.atan(camera.cy / camera.focal_px) - pitch_rad
+    bottom_rad = -math.atan((camera.height - camera.cy) / camera.focal_px) - pitch_rad
+    top, bottom = (0.92 * math.tan(min(max(a, -1.2), 1.2)) for a in (top_rad, bottom_rad))
+    bottom = max(bottom, min(-_STEEPEST_SLOPE, (top + bottom) / 2))
+    return Field(half_rad, min(top, 0.8), bottom)
+
+
+def sight_lines(field: Field, rows: Doubles, columns: Doubles) -> tuple[Doubles, Doubles]:
+    """Return the azimuth, positive to the left, and the slope of retinal pixels."""
+    azimuth_rad = field.half_width_rad * (1 - (2 * columns + 1) / COLUMNS)
+    slope = field.top_slope + (field.bottom_slope - field.top_slope) * (rows + 0.5) / ROWS
+    return azimuth_rad, slope
+
+
+def locate(camera: Camera, field: Field, shape: tuple[int, int]) -> tuple[Floats, Floats]:
+    """Return, for a grid over the field, its pixels in the view and their depth for unit range."""
+    rows, columns = np.indices(shape) + 0.5
+    azimuth_rad, slope = sight_lines(
+        field, rows * ROWS / shape[0] - 0.5, columns * COLUMNS / shape[1] - 0.5
+    )
+    rays = np.dstack([np.cos(azimuth_rad), np.sin(azimuth_rad), slope]) @ camera.mount.rotation()
+    depth = np.maximum(rays[..., 2:], 1e-3)
+    pixels = rays[..., :2] / depth * camera.focal_px + (camera.cx, camera.cy)
+    return pixels.astype(np.float32), depth[..., 0].astype(np.float32)
+
+
+class Retina:
+    """Resamples the views of one camera onto one field."""
+
+    def __init__(self, camera: Camera, field: Field) -> None:
+        self.camera = camera
+        pixels, _ = locate(camera, field, (2 * ROWS, 2 * COLUMNS))
+        inside = ((pixels > -1) & (pixels < (camera.width, camera.height))).all(axis=-1)
+        self.covered = inside[::2, ::2].astype(np.float32)
+        across_px = camera.focal_px * field.half_width_rad / COLUMNS
+        self._halvings = max(round(math.log2(across_px)), 0)
+        small = (pixels + 0.5) / 2**self._halvings - 0.5
+        self._maps = cv2.convertMaps(small[..., 0], small[..., 1], cv2.CV_16SC2)
+
+    @classmethod
+    def for_route(cls, camera: Camera, route: Route) -> "Retina":
+        """Return the retina through which this camera sees a route, if it can."""
+        retina = cls(camera, route.field)
+        shared = retina.covered.mean() / cls(route.camera, route.field).covered.mean()
+        if shared < _LEAST_SHARED:
+            raise RouteError(
+                f"this camera sees only {shared:.0%} of what the route's camera saw: "
+                "use that lens and tilt, or teach the route again"
+            )
+        now_m, then_m = camera.mount.height_m, route.camera.mount.height_m
+        if not 1 / _HEIGHT_RATIO <= now_m / then_m <= _HEIGHT_RATIO:
+            raise RouteError(
+                f"this camera is {now_m:.2f} m high and the route's was {then_m:.2f} m: "
+                "check camera.height_m, or teach the route again"
+            )
+        return retina
+
+    def __call__(self, image: Bytes) -> Floats:
+        """Return the contrast (ROWS, COLUMNS): about 1 in size, and near 0 where it is blank."""
+        light: cv2.typing.MatLike = image.astype(np.float32)
+        for _ in range(self._halvings):
+            light = cv2.resize(light, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        light = cv2.remap(light, *self._maps, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        light = cv2.resize(light, (COLUMNS, ROWS), interpolation=cv2.INTER_AREA)
+        level = np.log(light / np.float32(light.mean() + 1e-3) + np.float32(0.25))
+        band = _blurred(level, 1.0) - _blurred(level, 4.0)
+        spread = np.sqrt(_blurred(band * band, 4.0) + np.float32(_FAINTEST_CONTRAST**2))
+        return band / spread * self.covered
+
+
+def _blurred(image: Floats, columns: float) -> Floats:
+    blurred = cv2.GaussianBlur(image, (0, 0), columns, sigmaY=0.6 * columns)
+    return np.asarray(blurred, np.float32)

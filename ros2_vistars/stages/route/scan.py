@@ -1,0 +1,203 @@
+"""Scanning in software: from where would this view excite a compartment's KCs most?
+
+A KC fires the sooner the more its summed input exceeds its twin's, so that difference ranks KCs
+with no simulation. Turning shifts every KC alike. Stepping aside or ahead shifts each by the
+nearness of what it saw, which is what tells the three apart.
+"""
+
+import math
+
+import cv2
+import numpy as np
+
+from ros2_vistars.core import lanes
+from ros2_vistars.core.arrays import Bytes, Doubles, Floats, Ints
+from ros2_vistars.core.jit import inlined, kernel
+from ros2_vistars.core.pose import Pose
+from ros2_vistars.core.route import CLUSTERS, KINDS, NEARNESS_PER_M, TAPS, Route
+from ros2_vistars.stages.route.circuit import (
+    CLUSTER_COUNT,
+    COLUMN_STRIDE,
+    FIRST_COLUMN,
+    FIRST_ROW,
+    ROW_STRIDE,
+    TAP_STRIDE,
+)
+from ros2_vistars.stages.route.retina import COLUMNS, ROWS, sight_lines
+
+WIDEST_SHIFTS = 64
+
+_PAD = WIDEST_SHIFTS
+_PAIRS = KINDS // 2
+_FEWEST_CELLS = 120  # a compartment with fewer learnt KCs in sight cannot score fully
+_QUIET_DRIVE = 0.5
+
+
+class Scanner:
+    """Scans the compartments of one route."""
+
+    def __init__(self, route: Route) -> None:
+        field, self._route = route.field, route
+        self.column_rad = 2 * field.half_width_rad / COLUMNS
+        row_slope = (field.top_slope - field.bottom_slope) / ROWS
+        self._grid = (field.half_width_rad, self.column_rad, field.top_slope, row_slope)
+        rows, columns = np.indices((ROWS, COLUMNS), dtype=float)
+        azimuth_rad, slope = sight_lines(field, rows, columns)
+        lines = np.array([np.cos(azimuth_rad), np.sin(azimuth_rad), slope, azimuth_rad], np.float32)
+        self._pixel_lines = lines.reshape(4, -1)
+        centres = lines[:, FIRST_ROW::ROW_STRIDE, FIRST_COLUMN::COLUMN_STRIDE]
+        self._cluster_lines = centres[:, : CLUSTERS[0], : CLUSTERS[1]].reshape(4, -1).copy()
+
+    def around(
+        self, contrast: Floats, compartment: int, eye: Pose, offsets_m: Doubles, shifts: int
+    ) -> Floats:
+        """Return the summed drive (offsets, shifts) of a compartment's KCs.
+
+        `eye` is a guess at the camera's pose, seen from where it was when teaching. Offsets
+        (n, 2) are from there, in its axes, and shift k is a turn of `k - shifts / 2` columns.
+        """
+        if shifts % lanes.WIDTH or not 0 < shifts <= WIDEST_SHIFTS:
+            raise ValueError(f"cannot scan {shifts} shifts")
+        drive = _drive(self.as_taught(contrast, compartment, eye), self._route.wiring)
+        cells = (self._cluster_lines, self._nearness(compartment, CLUSTERS))
+        kinds = self._route.synapses[compartment].ravel()
+        x_m, y_m, yaw_rad = map(float, eye)
+        return _around(drive, kinds, cells, self._grid, offsets_m, (x_m, y_m, yaw_rad), shifts)
+
+    def sweep(self, contrast: Floats, compartments: Ints) -> tuple[Floats, Floats]:
+        """Return each compartment's peak of mean drive over turns alone, and the turn there."""
+        drive = _drive(contrast, self._route.wiring)
+        scores, shifts = _sweep(drive, self._route.synapses, compartments)
+        return scores, shifts * np.float32(self.column_rad)
+
+    def as_taught(self, contrast: Floats, compartment: int, eye: Pose) -> Floats:
+        """Return the contrast as it would look from the compartment's own viewpoint."""
+        cells = (self._pixel_lines, self._nearness(compartment, (ROWS, COLUMNS)))
+        x_m, y_m, yaw_rad = map(float, eye)
+        maps = np.empty((2, ROWS * COLUMNS), np.float32)
+        _project(cells, self._grid, (x_m, y_m, yaw_rad), maps)
+        rows, columns = maps.reshape(2, ROWS, COLUMNS)
+        return np.asarray(cv2.remap(contrast, columns, rows, cv2.INTER_LINEAR), np.float32)
+
+    def _nearness(self, compartment: int, shape: tuple[int, int]) -> Floats:
+        coarse = self._route.nearness[compartment] * np.float32(NEARNESS_PER_M)
+        return np.asarray(cv2.resize(coarse, shape[::-1]), np.float32).ravel()
+
+
+_Grid = tuple[float, float, float, float]  # left azimuth, a column's; top slope, a row's
+
+
+@kernel
+def _drive(contrast: Floats, wiring: Floats) -> Floats:
+    """Return (pairs * ROWS, padded columns): about 1 for the KC that would fire first."""
+    drive = np.zeros((_PAIRS * ROWS, COLUMNS + 2 * _PAD), np.float32)
+    for row in range(FIRST_ROW, ROWS - FIRST_ROW):
+        for left in range(0, COLUMNS - 2 * FIRST_COLUMN, lanes.WIDTH):
+            power, at = lanes.zeros(), _PAD + FIRST_COLUMN + left
+            for pair in range(_PAIRS):
+                summed = lanes.zeros()
+                for y in range(TAPS[0]):
+                    for x in range(TAPS[1]):
+                        seen = lanes.load(contrast, row - FIRST_ROW + y, left + x * TAP_STRIDE)
+                        summed += seen * wiring[pair, y, x]
+                lanes.store(drive, pair * ROWS + row, at, summed)
+                power += summed * summed
+            scale = 1.0 / lanes.root(power * (3.0 / _PAIRS) + _QUIET_DRIVE**2)
+            for line in range(row, _PAIRS * ROWS, ROWS):
+                lanes.store(drive, line, at, lanes.load(drive, line, at) * scale)
+    return drive
+
+
+@kernel
+def _project(
+    cells: tuple[Floats, Floats], grid: _Grid, place: tuple[float, float, float], maps: Floats
+) -> None:
+    """Fill in the rows and columns at which sight lines, with their nearness, show from a place."""
+    lines, nearness = cells
+    x, y, one = np.float32(place[0]), np.float32(place[1]), np.float32(1)
+    left, per_rad = np.float32(grid[0] + place[2]), np.float32(1 / grid[1])
+    top, per_slope, half = np.float32(grid[2]), np.float32(1 / grid[3]), np.float32(0.5)
+    for i in range(len(nearness)):
+        along = max(one - nearness[i] * (x * lines[0, i] + y * lines[1, i]), np.float32(0.05))
+        across = nearness[i] * (x * lines[1, i] - y * lines[0, i])
+        reach = np.sqrt(along * along + across * across)
+        turn = np.float32(3) * across / (reach + reach + along)  # nearly atan2(across, along)
+        maps[0, i] = (top - lines[2, i] / reach) * per_slope - half
+        maps[1, i] = (left - lines[3, i] - turn) * per_rad - half
+
+
+@inlined
+def _add_up(drive: Floats, cells: Ints, count: int, sums: Floats, index: int) -> None:
+    """Sum `cells`' rows of drive, each given as a line, a first column and a sign."""
+    for shift in range(0, sums.shape[1], lanes.WIDTH):
+        summed = lanes.zeros()
+        for i in range(count):
+            summed += lanes.load(drive, cells[0, i], cells[1, i] + shift) * cells[2, i]
+        lanes.store(sums, index, shift, summed)
+
+
+@kernel
+def _around(
+    drive: Floats,
+    synapses: Bytes,
+    cells: tuple[Floats, Floats],
+    grid: _Grid,
+    offsets_m: Doubles,
+    guess: tuple[float, float, float],
+    shifts: int,
+) -> Floats:
+    maps = np.empty((2, CLUSTER_COUNT), np.float32)
+    _project(cells, grid, guess, maps)
+    # Cells at the rim would slip out of sight on one side only, and pull the peak to the other.
+    rim = FIRST_COLUMN + 2 if shifts <= 2 * lanes.WIDTH else -shifts // 4
+    used = [
+        i
+        for i in range(CLUSTER_COUNT)
+        if synapses[i] & 15
+        and abs(maps[0, i] - (ROWS - 1) / 2) < ROWS / 2 - FIRST_ROW - 1
+        and abs(maps[1, i] - (COLUMNS - 1) / 2) < COLUMNS / 2 - rim
+    ]
+    kept = (np.empty((4, len(used)), np.float32), np.empty(len(used), np.float32))
+    kinds, rows = np.empty(len(used), np.int32), np.empty((3, len(used)), np.int32)
+    for i, cell in enumerate(used):
+        for line in range(4):
+            kept[0][line, i] = cells[0][line, cell]
+        kept[1][i], kinds[i] = cells[1][cell], (synapses[cell] & 15) - 1
+        rows[2, i] = 1 - 2 * (kinds[i] & 1)
+    sums = np.empty((len(offsets_m), shifts), np.float32)
+    cos, sin = math.cos(guess[2]), math.sin(guess[2])
+    for index in range(len(offsets_m)):
+        x, y = offsets_m[index, 0], offsets_m[index, 1]
+        _project(kept, grid, (cos * x - sin * y, sin * x + cos * y, 0.0), maps)
+        for i in range(len(used)):
+            row = np.int32(min(max(maps[0, i] + 0.5, 0.0), ROWS - 1.0))
+            first = maps[1, i] + (_PAD + 0.5 - shifts // 2)
+            rows[0, i] = (kinds[i] >> 1) * ROWS + row
+            rows[1, i] = np.int32(min(max(first, 0.0), COLUMNS + _PAD + 0.0))
+        _add_up(drive, rows, len(used), sums, index)
+    return sums
+
+
+@kernel
+def _sweep(drive: Floats, synapses: Bytes, compartments: Ints) -> tuple[Floats, Floats]:
+    scores = np.empty(len(compartments), np.float32)
+    shifts = np.empty(len(compartments), np.float32)
+    rows, sums = np.empty((3, CLUSTER_COUNT), np.int32), np.empty((1, WIDEST_SHIFTS), np.float32)
+    for index, compartment in enumerate(compartments):
+        count = 0
+        for row in range(CLUSTERS[0]):
+            for column in range(CLUSTERS[1]):
+                kind = (synapses[compartment, row, column] & 15) - 1
+                rows[0, count] = (kind >> 1) * ROWS + FIRST_ROW + row * ROW_STRIDE
+                rows[1, count] = _PAD - WIDEST_SHIFTS // 2 + FIRST_COLUMN + column * COLUMN_STRIDE
+                rows[2, count] = 1 - 2 * (kind & 1)
+                count += kind >= 0
+        _add_up(drive, rows, count, sums, 0)
+        best, usual = -math.inf, max(sums.mean(), 0.0)  # level edges match at every turn
+        for shift in range(WIDEST_SHIFTS):
+            in_sight = 1 - abs(shift - WIDEST_SHIFTS // 2) / COLUMNS
+            score = (sums[0, shift] - usual) / (max(count, _FEWEST_CELLS) * math.sqrt(in_sight))
+            if score > best:
+                best, shifts[index] = score, shift - WIDEST_SHIFTS // 2
+        scores[index] = best
+    return scores, shifts

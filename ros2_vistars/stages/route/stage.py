@@ -1,0 +1,88 @@
+"""The route stage (mushroom body): it teaches or repeats as ordered, and otherwise does nothing."""
+
+from ros2_vistars.core.errors import RouteError
+from ros2_vistars.core.records import (
+    Cue,
+    Order,
+    SelfMotion,
+    State,
+    Status,
+    Surroundings,
+    Task,
+    View,
+)
+from ros2_vistars.core.route import Route
+from ros2_vistars.stages.route.follower import Follower
+from ros2_vistars.stages.route.frames import FrameFollower
+from ros2_vistars.stages.route.settings import RouteSettings
+from ros2_vistars.stages.route.teacher import Teacher
+
+_NO_CUE = Cue()
+_WAITING = Cue(Status(State.TEACHING, "waiting for a picture"))
+
+
+class RouteStage:
+    """Turns views into a route, or a route and views into a cue."""
+
+    def __init__(self, settings: RouteSettings) -> None:
+        self._settings = settings
+        self._serial: int | None = None
+        self._epoch = 0
+        self._teacher: Teacher | None = None
+        self._follower: Follower | FrameFollower | None = None
+        self._refusal: Cue | None = None
+
+    def step(self, order: Order, view: View, motion: SelfMotion, around: Surroundings) -> Cue:
+        """Return the cue for one view."""
+        if order.serial != self._serial:
+            self._start(order)
+        jumped, self._epoch = view.epoch != self._epoch, view.epoch
+        if order.task is Task.TEACH:
+            return self._teach(view, motion, around, jumped)
+        if order.task is Task.REPEAT and order.route:
+            return self._refusal or self._repeat(order.route, view, jumped)
+        return _NO_CUE
+
+    def taught(self) -> Route:
+        """Return what the latest teaching has learnt. It is kept until teaching starts again."""
+        if self._teacher is None:
+            raise RouteError("nothing was taught: no usable picture came")
+        return self._teacher.route()
+
+    def _start(self, order: Order) -> None:
+        """A repeat that is ordered again, with the very same record, keeps its place."""
+        self._serial, self._refusal = order.serial, None
+        if self._follower and self._follower.route is not order.route:
+            self._follower = None
+        if order.task is Task.TEACH:
+            self._teacher = None
+
+    def _teach(self, view: View, motion: SelfMotion, around: Surroundings, jumped: bool) -> Cue:
+        teacher = self._teacher
+        if teacher and teacher.by_frames and view.pose:  # odometry has only now begun
+            teacher = None
+        if teacher is None and not (view.pose and _is_blind(view)):
+            teacher = self._teacher = Teacher(self._settings, view, around.pose)
+        if teacher is None:
+            return _WAITING
+        if jumped:
+            teacher.resume(around.pose)
+        usable = teacher.by_frames or (view.pose is not None and not _is_blind(view))
+        burst = teacher.see(view, motion, around.pose) if usable else None
+        status = Status(State.TEACHING, f"{teacher.along_m:.1f} m so far")
+        return Cue(status, along_m=teacher.along_m, spikes=burst)
+
+    def _repeat(self, route: Route, view: View, jumped: bool) -> Cue:
+        follower = self._follower
+        try:
+            if view.pose and (jumped or not isinstance(follower, Follower)):
+                follower = Follower(self._settings, route, view)
+            self._follower = follower = follower or FrameFollower(route, view)
+            return follower.step(view)
+        except RouteError as error:
+            self._refusal = Cue(Status(State.FAULT, f"cannot repeat {route.name}: {error}"))
+            return self._refusal
+
+
+def _is_blind(view: View) -> bool:
+    return view.fault is not None and view.fault.state is State.BLIND

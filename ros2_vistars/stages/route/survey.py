@@ -1,0 +1,45 @@
+"""The stretches of a route on which the mushroom body is of least help."""
+
+import numpy as np
+
+from ros2_vistars.core.arrays import Bytes, Mask
+from ros2_vistars.core.route import Route
+
+_BLAND_CELLS = 100
+_ALIKE_SHARE = 0.4
+_APART_M, _APART_FRAMES = 1.5, 30
+_BLOCK = 512
+
+Stretch = tuple[int, int]  # the first and last compartment
+
+
+def is_bland(synapses: Bytes) -> bool:
+    """Say if too few KCs fired in a compartment for it to be recognised."""
+    return bool(np.count_nonzero(synapses) < _BLAND_CELLS)
+
+
+def bland_stretches(route: Route) -> list[Stretch]:
+    """Return where the robot must go by odometry."""
+    return _runs(np.array([is_bland(synapses) for synapses in route.synapses]))
+
+
+def alike_stretches(route: Route) -> list[tuple[Stretch, int]]:
+    """Return each stretch that shares its KCs with a distant compartment, and one such."""
+    kinds = (route.synapses & 15).reshape(len(route.synapses), -1)
+    counts = np.maximum(np.count_nonzero(kinds, axis=1), _BLAND_CELLS)
+    place = np.arange(len(kinds)) / _APART_FRAMES if route.by_frames else route.along_m / _APART_M
+    twins, shares = np.zeros(len(kinds), int), np.zeros(len(kinds))
+    for first in range(0, len(kinds), _BLOCK):
+        block = slice(first, first + _BLOCK)
+        shared = np.zeros((len(kinds[block]), len(kinds)), np.float32)
+        for kind in range(1, int(kinds.max()) + 1):
+            fired = (kinds == kind).astype(np.float32)
+            shared += fired[block] @ fired.T
+        shared *= (np.abs(place[block, None] - place) > 1) / np.maximum(counts[block, None], counts)
+        twins[block], shares[block] = shared.argmax(axis=1), shared.max(axis=1)
+    return [(run, int(twins[run[0]])) for run in _runs(shares > _ALIKE_SHARE)]
+
+
+def _runs(flagged: Mask) -> list[Stretch]:
+    edges = np.flatnonzero(np.diff(flagged, prepend=False, append=False))
+    return [(first, end - 1) for first, end in edges.reshape(-1, 2).tolist()]
