@@ -16,6 +16,7 @@ from ros2_vistars.core.records import Spikes
 _RATE_S = 1.0  # over which a pixel's rate is averaged
 _HOT_RATIO, _HOT_COUNT = 10.0, 6.0  # against the mean of the 7x7 round it, and at the least
 _HOT_FOR_S = 10.0
+_CONTROL_ROWS, _MARGIN = 37, 1.25
 _SUPPORT = 2.0  # like-signed events among the eight neighbours, in this window and the last
 
 
@@ -60,12 +61,12 @@ class EventFilter:
         recent, self._last_net = net + self._last_net, net
         around = np.asarray(cv2.boxFilter(recent, -1, (3, 3), normalize=False), np.float32)
         supported, sums = _support(net, around - recent)
-        agreeing, opposed, kept = sums.tolist()
+        agreeing, by_chance, kept = sums.tolist()
         tally |= {
             "hot": hot,
             "noise": tally["events"] - tally["outside"] - tally["shed"] - hot - kept,
         }
-        surplus = (agreeing - 3 * opposed) / math.sqrt(agreeing + 9 * opposed + 1)
+        surplus = (agreeing - _MARGIN * by_chance) / math.sqrt(agreeing + by_chance + 1)
         if weight != 1:
             net, total, supported = net * weight, total * weight, supported * weight
         return Counts(net, total, supported, surplus, tally)
@@ -117,18 +118,19 @@ def _cool(
 
 @kernel
 def _support(net: Floats, around: Floats) -> tuple[Floats, Ints]:
-    """Return the supported counts; then pixels whose neighbours agree, are opposed, and events kept.
+    """Return the supported counts, and three sums: pixels supported, by chance, and events kept.
 
-    Noise is opposed about as often as it is agreed with, and a moving edge hardly ever.
+    Chance is the support that a pixel would get from another's neighbours, some rows away.
     """
     supported = np.empty_like(net)
-    agreeing = opposed = kept = np.float32(0)
+    agreeing = by_chance = kept = np.float32(0)
     for row in range(net.shape[0]):
+        strangers = around[(row + _CONTROL_ROWS) % net.shape[0]]
         for column in range(net.shape[1]):
-            size, product = abs(net[row, column]), net[row, column] * around[row, column]
+            size = abs(net[row, column])
             least = max(np.float32(_SUPPORT) * size, np.float32(1))
-            supported[row, column] = size * np.float32(product >= least)
-            agreeing += np.float32(product >= least)
-            opposed += np.float32(product <= -least)
-            kept += supported[row, column]
-    return supported, np.array([agreeing, opposed, kept]).astype(np.int32)
+            agrees = np.float32(net[row, column] * around[row, column] >= least)
+            by_chance += np.float32(net[row, column] * strangers[column] >= least)
+            supported[row, column] = size * agrees
+            agreeing, kept = agreeing + agrees, kept + size * agrees
+    return supported, np.array([agreeing, by_chance, kept]).astype(np.int32)

@@ -12,6 +12,7 @@ from ros2_vistars.core.records import Flow, Scan, Segments, SelfMotion, View
 from ros2_vistars.core.robot import RobotSettings
 from ros2_vistars.stages.segmentation import contours, differential, grouping, labels, looming, rays
 from ros2_vistars.stages.segmentation.objects import ObjectReader
+from ros2_vistars.stages.segmentation.outlines import outline_feet
 from ros2_vistars.stages.segmentation.settings import SegmentationSettings
 
 _RAY_PX = 4
@@ -92,6 +93,8 @@ class SegmentationStage:
     def _blank_feet(self, view: View, to_body: Doubles, bearings: Floats) -> Floats:
         if view.fault:
             return np.full((4, len(bearings)), math.nan, np.float32)
+        if not view.is_brightness:
+            return outline_feet(view.image, view.camera.pinhole, to_body, bearings)
         noise = noise_level(view.image)
         faintest = self._settings.faintest_contour
         return contours.blank_feet(
