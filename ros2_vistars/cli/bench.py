@@ -1,4 +1,4 @@
-"""`vistars bench`: score drivers on seeded suites of simulated rooms."""
+"""`vistars bench`: score drivers on seeded suites of simulated rooms, or run a study."""
 
 import argparse
 import json
@@ -12,7 +12,9 @@ import joblib
 from tqdm import tqdm
 
 from ros2_vistars.config import Config
+from ros2_vistars.core.errors import SettingError
 from ros2_vistars.evaluation.ledger import Ledger, describe, drive_record, open_ledger
+from ros2_vistars.evaluation.studies import STUDIES, Setup, figure_table, run_study
 from ros2_vistars.evaluation.summary import scores, table
 from ros2_vistars.evaluation.trials import (
     DRIVERS,
@@ -26,7 +28,7 @@ from ros2_vistars.io.output import replacing, results_folder
 from ros2_vistars.sim.rig import Rig
 from ros2_vistars.sim.suites import SUITES, find_barn, make_scene
 
-_LEDGER, _RESULTS = "drives.jsonl", "results.json"
+_LEDGER, _RESULTS, _FIGURES = "drives.jsonl", "results.json", "figures.json"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,7 +39,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="*",
         default=["textured", "plain", "legs"],
         metavar="SUITE",
-        help=f"all, or any of {', '.join(SUITES)} (default: the first three)",
+        help=f"all, or any of {', '.join(SUITES)} (default: the first three); "
+        f"or the studies {', '.join(STUDIES)}",
     )
     add(
         "--drivers",
@@ -46,7 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="A,B",
         help=f"all, or any of {', '.join(DRIVERS)} (default: vistars)",
     )
-    add("--drives", type=_whole(1, 10_000), default=20, help="for each suite (default: 20)")
+    add("--drives", type=_whole(1, 10_000), default=20, help="seeds for each (default: 20)")
     add(
         "--first-seed",
         type=_whole(0, 10**9),
@@ -64,6 +67,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace, config: Config) -> int:
     """Run the drives that the folder does not yet hold, and print the table."""
+    if STUDIES.keys() & args.suites:
+        return _study(args, config)
     conditions = Conditions(
         config, args.simulator, not args.no_flaws, args.lens, find_barn(args.barn)
     )
@@ -82,6 +87,23 @@ def run(args: argparse.Namespace, config: Config) -> int:
             draft.write_text(json.dumps(results, indent=1) + "\n")
     print(table(scores({trial: held[trial] for trial in trials})))
     print(f"\nEvery drive, with the settings and versions, is in {folder / _RESULTS}")
+    return 0
+
+
+def _study(args: argparse.Namespace, config: Config) -> int:
+    if others := sorted(set(args.suites) - STUDIES.keys()):
+        raise SettingError(f"{others[0]!r} is not a study: run suites and studies separately")
+    folder = results_folder(args.out, "bench", [_FIGURES], args.force)
+    setup = Setup(config, range(args.first_seed, args.first_seed + args.drives), folder)
+    figures = [figure for name in args.suites for figure in run_study(name, setup)]
+    results = describe(Conditions(config)) | {
+        "seeds": list(setup.seeds),
+        "figures": [figure._asdict() for figure in figures],
+    }
+    with replacing(folder / _FIGURES) as draft:
+        draft.write_text(json.dumps(results, indent=1) + "\n")
+    print(figure_table(figures))
+    print(f"\nThe figures, with the settings and versions, are in {folder / _FIGURES}")
     return 0
 
 
