@@ -51,6 +51,7 @@ class Route:
     along_m: Floats  # (compartments,) never decreasing
     path_m: Floats  # (points, 2), PATH_STEP_M apart but for the last
     by_frames: bool = False  # taught with no odometry: a compartment is a frame
+    duration_s: float = 0.0  # of the teaching
     name: str = "the route"  # for messages: its file's
 
     @functools.cached_property
@@ -58,6 +59,13 @@ class Route:
         """The length of the path."""
         last_m = np.linalg.norm(self.path_m[-1] - self.path_m[-2]) if len(self.path_m) > 1 else 0.0
         return max(len(self.path_m) - 2, 0) * PATH_STEP_M + float(last_m)
+
+    @property
+    def extent(self) -> str:
+        """The route's size, in words."""
+        if self.by_frames:
+            return f"{len(self.poses)} frames"
+        return f"{self.length_m:.1f} m in {len(self.poses)} compartments"
 
     @property
     def memory_bytes(self) -> int:

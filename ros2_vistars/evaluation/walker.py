@@ -22,14 +22,16 @@ _STEP_S, _GOAL_M = 0.02, (9.0, 0.0)
 
 # Fitted on obstacles 3, 4 and 5 m away, 2 and 6 degrees off the line to the goal.
 WALKER = {
-    "robot.radius_m": 0.2,
+    "robot.radius_m": 0.17,
     "robot.wheel_separation_m": 0.02,
     "robot.wheel_limit_m_s": 3.0,
     "steering.speed_m_s": 1.0,
     "steering.creep_m_s": 1.0,
-    "steering.lookahead_m": 6.0,
-    "steering.margin_m": 0.4,
-    "steering.turn_gain_per_s": 1.5,
+    "steering.lookahead_m": 5.4,
+    "steering.margin_m": 1.55,
+    "steering.turn_gain_per_s": 1.6,
+    "steering.obstacle_weight": 0.72,
+    "steering.heading_weight": 0.06,
 }
 _HELD_OUT = tuple(product((3.5, 4.5), (1.0, -4.0, 8.0)))  # range in m, bearing in degrees
 

@@ -85,7 +85,7 @@ def _floor_equations(
         dip = plane[0] * ray[0] + plane[1] * ray[1] + plane[2]
         if not (dip > _LOWEST_DIP and variance[i] > 0):
             continue
-        noise = variance[i] * unit_m**2 + (0.02 * dip) ** 2
+        noise = variance[i] * unit_m**2 + (0.02 * dip) ** 2 + (0.002 / dip) ** 2
         allowed = noise + doubt[0, 0] * ray[0] ** 2 + doubt[1, 1] * ray[1] ** 2 + doubt[2, 2]
         excess = nearness[i] * unit_m - dip
         weight = 1 / (1 + excess**2 / (allowed * (2 if excess > 0 else 4))) ** 2 / noise

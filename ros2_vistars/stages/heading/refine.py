@@ -16,7 +16,7 @@ from ros2_vistars.stages.heading.cells import EX, EY, PXX, PXY, PYY, X, Y
 
 UNKNOWNS = 6
 _SHARED_ERROR = 4.0  # neighbouring cells err together, so the fit is less sure than it seems
-_OUTLIERS = (160.0, 24.0, 4.0, 4.0)  # the chi-square that halves a cell's weight, step by step
+_OUTLIERS = (100.0, 12.0, 6.0, 6.0, 6.0)  # the chi-square that halves a cell's weight, step by step
 _SLANT_SD_RAD, _SLANT_PER_GROWTH = 0.02, 0.3
 _ROUNDING = 1e-6  # a pure edge must not gain a second direction from it
 
@@ -111,6 +111,8 @@ def refine(
             chi2 = across * off * off + along * on * on
             weight, near = outlier / (outlier + chi2), on / (known + stiffness)
             misfit += weight * chi2
+            if outlier == _OUTLIERS[-1]:
+                weight = weight * weight  # so that a large mover ends with no say at all
             _add_equations(sums, _slopes(cells, i, 0 - dy, dx, near, axes), off, weight * across)
             _add_equations(sums, _slopes(cells, i, px, py, near, axes), on, weight * along)
         for j in range(UNKNOWNS):

@@ -19,6 +19,7 @@ _WOBBLE_RAD = 0.008  # of the heading about the mount's
 _SLIP_M = 0.0004
 _LEVER_M = 0.02  # doubt about how far ahead of the axle the camera swings
 _NEAREST_HEIGHTS = 1.0  # few things come nearer than the camera is high
+_SPIRAL_S = 0.3  # shake bends each frame's flow, so the spiral cells integrate over this
 _STALLED_SHARE = 0.75
 
 
@@ -39,6 +40,7 @@ class HeadingStage:
         self._estimate: Estimator = ESTIMATORS[settings.method](settings)
         self._tracker = floor.MountTracker(Mount(1.0, 0.0))
         self._rotation_rad_s = np.zeros(3)
+        self._curvature_per_m = math.nan
 
     def step(self, flow: Flow) -> SelfMotion:
         """Return the self-motion over one flow field."""
@@ -153,14 +155,15 @@ class HeadingStage:
             maps, flow.xy.shape[:2], metres, closing_m_s, flow.camera.focal_px
         )
         plane = self._tracker.mount.floor()
+        bend = spirals.curvature_per_m(fit.cells, grids[0].ravel(), plane, direction, fit.base_rad)
+        lag = math.exp(-flow.step_s / _SPIRAL_S) * (self._curvature_per_m - bend)
+        self._curvature_per_m = bend + (lag if math.isfinite(lag) else 0.0)
         x, y, z = travel.last_direction.tolist()
         return SelfMotion(
             azimuth_rad=math.atan2(-x, z),
             elevation_rad=math.atan2(-y, math.hypot(x, z)),
             rotation_rad_s=travel.rotation_rad_s,
-            curvature_per_m=spirals.curvature_per_m(
-                fit.cells, grids[0].ravel(), plane, direction, fit.base_rad
-            ),
+            curvature_per_m=self._curvature_per_m,
             mount=self._tracker.mount,
             turn_rad=fit.turn_rad,
             turn_covariance=fit.covariance[:3, :3].copy(),

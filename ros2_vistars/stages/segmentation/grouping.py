@@ -110,9 +110,9 @@ def fit(
         for row in range(labels.shape[0]):
             for column in range(labels.shape[1]):
                 ray = rays[row, column]
-                if not first - 1 <= ray <= last:
+                if not first - 2 <= ray <= last + 1:
                     continue
-                ray = max(ray, first)
+                ray = min(max(ray, first), last)
                 exact = table[FOOT_SD, ray] < 1.01 * CONTOUR_SD and _joins(
                     table, ray, min(ray + 1, last)
                 )

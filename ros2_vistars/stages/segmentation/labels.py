@@ -12,12 +12,13 @@ import numpy as np
 from ros2_vistars.core.arrays import Bytes, Doubles, Floats
 from ros2_vistars.core.jit import inlined, kernel
 from ros2_vistars.core.records import Label
-from ros2_vistars.stages.segmentation.differential import ANGLE_THRESHOLD_RAD, SPEED_THRESHOLD
+from ros2_vistars.stages.segmentation.differential import SPEED_THRESHOLD
 
 UNKNOWN, FLOOR, OBSTACLE, MOVER = map(int, Label)
 # Planes of `places`. SIDE is the sine of the bearing and DIP the tangent below the horizon.
 # RANGE is along the floor from the camera, were the cell still, and DOUBT its relative error.
-SIDE, DIP, RANGE, DOUBT = range(4)
+# MISFIT is the chi-square of its flow against that of any still surface.
+SIDE, DIP, RANGE, DOUBT, MISFIT = range(5)
 
 _DIP_SD = 0.007  # the camera shakes about its tracked pitch
 _SCALE_SD = 0.03
@@ -44,15 +45,15 @@ def _unexplained(
     low: float,
     high: float,
     slack: float,
-) -> float:
-    """Return the chi-square of flow `e` against `d` times the best nearness in a range."""
+) -> tuple[float, float]:
+    """Return the chi-square of flow `e` against `d` times the best nearness in a range, and that."""
     det = max(p[0] * p[2] - p[1] * p[1], 0.0)
     scale = 1 / (1 + slack * (p[0] + p[2]) + slack * slack * det)
     xx, xy, yy = (p[0] + slack * det) * scale, p[1] * scale, (p[2] + slack * det) * scale
     px, py = xx * d[0] + xy * d[1], xy * d[0] + yy * d[1]
     near = min(max((px * e[0] + py * e[1]) / (px * d[0] + py * d[1] + 1e-12), low), high)
     u, v = e[0] - near * d[0], e[1] - near * d[1]
-    return xx * u * u + 2 * xy * u * v + yy * v * v
+    return xx * u * u + 2 * xy * u * v + yy * v * v, near
 
 
 @kernel
@@ -63,8 +64,8 @@ def label(
     to_body: Doubles,
     travel_m: Doubles,
     limits: Limits,
-) -> tuple[Bytes, Floats]:
-    """Return each cell's label, and its place (4, rows, columns).
+) -> tuple[Bytes, Floats, Floats]:
+    """Return each cell's label, its place (5, rows, columns), and the likeliest flow if still.
 
     `flow` is position, parallax and precision. `depth` is nearness, its variance, and contrast.
     """
@@ -73,7 +74,7 @@ def label(
     _, _, focal, cx, cy = pinhole
     rows, columns = nearness.shape
     labels = np.zeros((rows, columns), np.uint8)
-    places = np.empty((4, rows, columns), np.float32)
+    places, still_px = np.zeros((5, rows, columns), np.float32), parallax_px.copy()
     m, height_m = to_body, limits.height_m
     for row in range(rows):
         for column in range(columns):
@@ -108,10 +109,11 @@ def label(
                 + 0.03**2 * (e[0] ** 2 + e[1] ** 2)
             )
             low = max(0.85 * on_floor - 2 * _DIP_SD / height_m, 0.0)
-            odd = _unexplained(e, d, p, low, max(1.2 / height_m, 2 * on_floor), slack)
+            odd, best = _unexplained(e, d, p, low, max(1.2 / height_m, 2 * on_floor), slack)
+            places[MISFIT, row, column] = odd
+            still_px[row, column, 0], still_px[row, column, 1] = best * d[0], best * d[1]
             stands_out = contrast[row, column, 0] > SPEED_THRESHOLD
-            veers = stands_out and contrast[row, column, 1] > ANGLE_THRESHOLD_RAD
-            if odd > (_UNEXPLAINED / 2 if veers else _UNEXPLAINED):
+            if odd > _UNEXPLAINED:
                 labels[row, column] = MOVER
             elif near - on_floor > spread * limits.sigmas * (0.8 if stands_out else 1.0):
                 above_m = height_m - down / near
@@ -120,7 +122,7 @@ def label(
                     labels[row, column] = OBSTACLE
             elif abs(near - on_floor) < 2 * spread and spread < 0.15 * on_floor:
                 labels[row, column] = FLOOR
-    return labels, places
+    return labels, places, still_px
 
 
 @kernel

@@ -14,6 +14,29 @@ from ros2_vistars.stages.segmentation.settings import SegmentationSettings
 
 _NARROWEST, _WIDEST = 0.4, 9.0  # movers, in camera heights
 _SHARED_ERROR = 4.0
+_SUSPECTED_S = 0.8
+
+
+class Suspects:
+    """Where movers lately were. A plain one shows its motion only in some frames."""
+
+    def __init__(self) -> None:
+        self._places: list[tuple[float, float, float]] = []  # bearing, range and age
+
+    def note(self, objects: tuple[SeenObject, ...], step_s: float, pan_rad_s: float) -> None:
+        """Add one view's movers, and carry the earlier ones round with the camera."""
+        self._places = [
+            (bearing_rad + pan_rad_s * step_s, range_m, age_s + step_s)
+            for bearing_rad, range_m, age_s in self._places
+            if age_s < _SUSPECTED_S and step_s
+        ] + [(seen.bearing_rad, seen.range_m, 0.0) for seen in objects if seen.moving]
+
+    def count(self, bearing_rad: float, width_rad: float, range_m: float) -> int:
+        """Return how many recent sightings of a mover were at an object."""
+        return sum(
+            abs(at_rad - bearing_rad) < width_rad / 2 + 0.05 and 0.75 < range_m / at_m < 1.25
+            for at_rad, at_m, _ in self._places
+        )
 
 
 class ObjectReader:
@@ -35,7 +58,9 @@ class ObjectReader:
         self._ahead_m, self._left_m, _ = (self._to_body @ motion.travel_m).tolist()
         self._turn_variance = float(motion.turn_covariance[1, 1])
 
-    def read(self, group: list[float], cells: tuple[Bytes, Floats, Ints]) -> SeenObject:
+    def read(
+        self, group: list[float], cells: tuple[Bytes, Floats, Ints], suspects: Suspects
+    ) -> SeenObject:
         """Return one row of `grouping`'s table as an object."""
         first, last, foot, _, top, ahead_m, left_m, _, _, support, gain = group
         span = slice(int(first), int(last) + 1)
@@ -46,14 +71,16 @@ class ObjectReader:
 
         forward_m, sideways_m = self._ahead_m - ahead_m, self._left_m - left_m
         crosses = moving = False
-        if gain >= 3 and support > 0.25 and _NARROWEST < width_rad * range_m / height_m < _WIDEST:
-            crosses, closes = self._motion_tests(group, range_m)
+        sized = _NARROWEST < width_rad * range_m / height_m < _WIDEST
+        suspect = sized and suspects.count(bearing_rad, width_rad, range_m) >= 3
+        if sized and gain >= (1 if suspect else 3) and support > 0.25:
+            crosses, closes = self._motion_tests(group, range_m, 2.0 if suspect else 3.0)
             moving = crosses or (closes and self._table[GROUNDED, span].mean() > 0.5)
         if not moving:
             ahead_m, left_m = self._ahead_m, self._left_m
         depth_m = range_m * math.cos(bearing_rad)
         ttc_s = depth_m / ahead_m * span_s if ahead_m > 0 else math.inf
-        if moving:
+        if moving or suspect:
             _paint(*cells, int(first), int(last), foot)
         if crosses:
             self._table[NEAREST, span], self._table[RISE, span] = range_m, 0.0
@@ -77,7 +104,7 @@ class ObjectReader:
             whole=first > 3 and last < len(self._bearings) - 4,
         )
 
-    def _motion_tests(self, group: list[float], range_m: float) -> tuple[bool, bool]:
+    def _motion_tests(self, group: list[float], range_m: float, sigmas: float) -> tuple[bool, bool]:
         """Say if an object surely moves across the camera's line of travel, and along it.
 
         Moving along it looks just like standing at another depth, so only its foot can tell.
@@ -90,14 +117,14 @@ class ObjectReader:
         left_variance = _SHARED_ERROR * group[LEFT_VAR] + shake_variance
         if not own:
             chi2 = relative.real**2 / ahead_variance + relative.imag**2 / left_variance
-            return chi2 > 12 and abs(relative) ** 2 > slowest2, False
+            return chi2 > 3 + sigmas**2 and abs(relative) ** 2 > slowest2, False
         moved = (own - relative) / own * abs(own)
         swing = 0.08 + own_sd_m / abs(own)
         across_variance = left_variance + (swing * abs(relative)) ** 2
         along_variance = ahead_variance + (group[FOOT_DOUBT] * abs(relative)) ** 2
         return (
-            moved.imag**2 > max(9 * across_variance, slowest2),
-            moved.real**2 > max(9 * along_variance, slowest2) and own_sd_m < 0.2 * abs(own),
+            moved.imag**2 > max(sigmas**2 * across_variance, slowest2),
+            moved.real**2 > max(sigmas**2 * along_variance, slowest2) and own_sd_m < 0.2 * abs(own),
         )
 
     def _pixel(self, bearing_rad: float, dip: float) -> tuple[float, float]:
@@ -112,5 +139,5 @@ def _paint(labels: Bytes, places: Floats, rays: Ints, first: int, last: int, foo
     """Label a mover's cells, from its foot up."""
     for row in range(labels.shape[0]):
         for column in range(labels.shape[1]):
-            if first <= rays[row, column] < last and places[DIP, row, column] < foot:
+            if first - 1 <= rays[row, column] <= last and places[DIP, row, column] < foot:
                 labels[row, column] = MOVER

@@ -10,8 +10,16 @@ from ros2_vistars.core.camera import Camera
 from ros2_vistars.core.noise import noise_level
 from ros2_vistars.core.records import Flow, Scan, Segments, SelfMotion, View
 from ros2_vistars.core.robot import RobotSettings
-from ros2_vistars.stages.segmentation import contours, differential, grouping, labels, looming, rays
-from ros2_vistars.stages.segmentation.objects import ObjectReader
+from ros2_vistars.stages.segmentation import (
+    contours,
+    cues,
+    differential,
+    grouping,
+    labels,
+    looming,
+    rays,
+)
+from ros2_vistars.stages.segmentation.objects import ObjectReader, Suspects
 from ros2_vistars.stages.segmentation.outlines import outline_feet
 from ros2_vistars.stages.segmentation.settings import SegmentationSettings
 
@@ -26,22 +34,15 @@ class SegmentationStage:
         self._settings = settings
         self._robot = robot
         self._looming = looming.LoomingFilter()
+        self._before: tuple[Floats, ...] = (np.empty(0, np.float32),)
+        self._suspects = Suspects()
 
     def step(self, view: View, flow: Flow, motion: SelfMotion) -> Segments:
         """Return what one view shows."""
         camera, mount, settings = view.camera, motion.mount, self._settings
         to_body, bearings = mount.rotation(), _bearings(camera)
         vectors = (flow.xy, motion.parallax_px, flow.precision)
-        depth = (motion.nearness, motion.nearness_variance, differential.contrast(flow, motion))
-        limits = labels.Limits(
-            settings.sigmas,
-            settings.lowest_heights,
-            max(self._robot.height_m, mount.height_m) + settings.headroom_m,
-            mount.height_m,
-            float(motion.turn_covariance.trace()),
-            float(motion.travel_sd_m),
-        )
-        raw = labels.label(vectors, depth, camera.pinhole, to_body, motion.travel_m, limits)
+        raw = self._labels(flow, motion)
         kinds, places = labels.confirm(*raw)
         cell_rays = rays.ray_of_cells(places, bearings)
         feet = self._blank_feet(view, to_body, bearings)
@@ -63,9 +64,37 @@ class SegmentationStage:
             mount.height_m,
         )
         reader = ObjectReader(settings, self._robot, camera, motion, bearings, table)
-        objects = tuple(reader.read(group, cells) for group in groups.tolist())
+        objects = tuple(reader.read(group, cells, self._suspects) for group in groups.tolist())
+        self._suspects.note(objects, flow.step_s, motion.rotation_rad_s[1])
         scan = Scan(mount.forward_m, bearings, *table[: rays.FOOT])
         return Segments(kinds, objects, scan, self._ttc_s(flow, motion, *raw, scan))
+
+    def _labels(self, flow: Flow, motion: SelfMotion) -> tuple[Bytes, Floats]:
+        mount, settings, contrast = (
+            motion.mount,
+            self._settings,
+            differential.contrast(flow, motion),
+        )
+        limits = labels.Limits(
+            settings.sigmas,
+            settings.lowest_heights,
+            max(self._robot.height_m, mount.height_m) + settings.headroom_m,
+            mount.height_m,
+            float(motion.turn_covariance.trace()),
+            float(motion.travel_sd_m),
+        )
+        vectors = (flow.xy, motion.parallax_px, flow.precision)
+        depth = (motion.nearness, motion.nearness_variance, contrast)
+        kinds, places, still_px = labels.label(
+            vectors, depth, flow.camera.pinhole, mount.rotation(), motion.travel_m, limits
+        )
+        now = (motion.parallax_px, still_px)
+        before = self._before if self._before[0].shape == still_px.shape else now
+        seen, still = zip(now, before, strict=True)
+        misfit = places[labels.MISFIT]
+        cues.promote(kinds, misfit, contrast, seen, still, flow.precision, flow.cell_px[0])
+        self._before = now
+        return kinds, places
 
     def _ttc_s(
         self, flow: Flow, motion: SelfMotion, kinds: Bytes, places: Floats, scan: Scan
