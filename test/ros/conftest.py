@@ -3,6 +3,8 @@ from unittest.mock import patch
 
 import pytest
 
+pytest.importorskip("rclpy", reason="source ROS, or install the [all] extra")
+
 
 @pytest.fixture(scope="module", autouse=True)
 def private_graph():

@@ -85,7 +85,11 @@ class Process:
     def end(self, number=signal.SIGTERM):
         self.child.send_signal(signal.SIGCONT)
         self.child.send_signal(number)
-        return self.child.wait(40)
+        try:
+            return self.child.wait(40)
+        except subprocess.TimeoutExpired:
+            os.killpg(self.pid, signal.SIGKILL)
+            raise
 
 
 class Robot:

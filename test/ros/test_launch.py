@@ -19,9 +19,10 @@ from ros2_vistars.sim.gazebo import burger
 
 ROOT = Path(__file__).parents[2]
 LAUNCH = """
-import sys
+import signal, sys
 from launch import LaunchDescription, LaunchService
 from launch.actions import IncludeLaunchDescription
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it ignored
 arguments = [word.split(":=", 1) for word in sys.argv[2:]]
 service = LaunchService(noninteractive=True)
 included = IncludeLaunchDescription(sys.argv[1], launch_arguments=arguments)
