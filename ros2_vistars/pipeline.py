@@ -11,11 +11,13 @@ from ros2_vistars.config import Config
 from ros2_vistars.core import records
 from ros2_vistars.core.camera import Lens
 from ros2_vistars.core.pose import Pose
+from ros2_vistars.core.route import Route
 from ros2_vistars.stages.flow.stage import FlowStage
 from ros2_vistars.stages.heading.stage import HeadingStage
 from ros2_vistars.stages.ingest.stage import IngestStage
 from ros2_vistars.stages.memory.stage import MemoryStage
 from ros2_vistars.stages.mission.stage import MissionStage
+from ros2_vistars.stages.route.stage import RouteStage
 from ros2_vistars.stages.segmentation.stage import SegmentationStage
 from ros2_vistars.stages.steering.stage import SteeringStage
 
@@ -51,8 +53,10 @@ WIRING = (
          takes=("view", "flow", "motion"), gives="segments"),
     Wire("memory", lambda c: MemoryStage(c.memory, c.robot),
          takes=("view", "motion", "segments"), gives="surroundings"),
+    Wire("route", lambda c: RouteStage(c.route),
+         takes=("order", "view", "motion", "surroundings"), gives="cue"),
     Wire("mission", lambda c: MissionStage(c.mission, c.robot),
-         takes=("order", "view", "surroundings"), gives="intent"),
+         takes=("order", "view", "surroundings", "cue"), gives="intent"),
     Wire("steering", lambda c: SteeringStage(c.steering, c.robot),
          takes=("intent", "surroundings"), gives="steering"),
 )
@@ -70,6 +74,7 @@ class Step:
     motion: records.SelfMotion
     segments: records.Segments
     surroundings: records.Surroundings
+    cue: records.Cue
     intent: records.Intent
     steering: records.Steering
 
@@ -90,17 +95,28 @@ class Pipeline:
         self._before = now
         return Step(**now)
 
+    def taught(self) -> Route:
+        """Return what the latest teaching has learnt."""
+        return next(stage for _, stage in self._stages if isinstance(stage, RouteStage)).taught()
+
 
 def warm_up(config: Config) -> None:
     """Compile or load every kernel, on a made-up drive, so that no real frame waits for one."""
-    noise = np.random.default_rng(0).integers(0, 256, (30, 40), dtype=np.uint8)
-    lens = Lens.ideal(160, 120, 62.0)
+    config = config.updated({"route.spacing_m": 0.05})
     for with_odometry in (True, False):
-        pipeline = Pipeline(config)
-        for index in range(6):
-            grown = cv2.resize(noise, (160 + 8 * index, 120 + 6 * index))
-            image = np.array(grown[3 * index :, 4 * index :][:120, :160], np.uint8)
-            stamp_s = 0.1 * index
-            odometry = (records.Odometry(stamp_s - config.camera.delay_s, Pose(0.02 * index)),)
-            sensed = records.Sensed(records.Frame(stamp_s, image, lens), odometry * with_odometry)
-            pipeline.step(sensed, records.Order(1, records.Task.GOAL, (2.0, 0.0)))
+        _rehearse(config, records.Order(1, records.Task.GOAL, (2.0, 0.0)), with_odometry)
+    route = _rehearse(config, records.Order(1, records.Task.TEACH), True).taught()
+    _rehearse(config, records.Order(1, records.Task.REPEAT, route=route), True)
+
+
+def _rehearse(config: Config, order: records.Order, with_odometry: bool) -> Pipeline:
+    noise = np.random.default_rng(0).integers(0, 256, (30, 40), dtype=np.uint8)
+    lens, pipeline = Lens.ideal(160, 120, 62.0), Pipeline(config)
+    for index in range(6):
+        grown = cv2.resize(noise, (160 + 8 * index, 120 + 6 * index))
+        image = np.array(grown[3 * index :, 4 * index :][:120, :160], np.uint8)
+        stamp_s = 0.1 * index
+        odometry = (records.Odometry(stamp_s - config.camera.delay_s, Pose(0.02 * index)),)
+        frame = records.Frame(stamp_s, image, lens)
+        pipeline.step(records.Sensed(frame, odometry * with_odometry), order)
+    return pipeline

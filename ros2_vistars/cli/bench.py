@@ -94,9 +94,11 @@ def _study(args: argparse.Namespace, config: Config) -> int:
     if others := sorted(set(args.suites) - STUDIES.keys()):
         raise SettingError(f"{others[0]!r} is not a study: run suites and studies separately")
     folder = results_folder(args.out, "bench", [_FIGURES], args.force)
-    setup = Setup(config, range(args.first_seed, args.first_seed + args.drives), folder)
+    setup = Setup(
+        config, range(args.first_seed, args.first_seed + args.drives), folder, args.simulator
+    )
     figures = [figure for name in args.suites for figure in run_study(name, setup)]
-    results = describe(Conditions(config)) | {
+    results = describe(Conditions(config, args.simulator)) | {
         "seeds": list(setup.seeds),
         "figures": [figure._asdict() for figure in figures],
     }

@@ -1,19 +1,27 @@
 """`vistars demo`."""
 
 import argparse
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ros2_vistars.cli.world_options import add_world_options, open_world
 from ros2_vistars.config import Config
 from ros2_vistars.core.errors import SettingError
 from ros2_vistars.io.output import replacing, result_file, results_folder
 
-_REPORT = "report.html"
+if TYPE_CHECKING:
+    from ros2_vistars.evaluation.episode import Outcome
+    from ros2_vistars.sim.scene import Scene
+    from ros2_vistars.viz.report import Report
+
+_REPORT, _ROUTE = "report.html", "route.npz"
+_Drive = tuple["Report", "Scene", "Outcome", Path]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's arguments."""
-    parser.add_argument("--task", choices=("goal",), default="goal")
+    parser.add_argument("--task", choices=_TASKS, default="goal")
     add_world_options(parser)
     parser.add_argument("--out", type=Path, metavar="DIR", help="by default a new one in results/")
     parser.add_argument("--animation", type=Path, metavar="FILE", help="also write a .gif or .webp")
@@ -22,27 +30,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace, config: Config) -> int:
     """Drive one episode through the ROS nodes. The status is 0 only if it succeeds."""
-    from ros2_vistars.evaluation.episode import run_episode
-    from ros2_vistars.ros.driver import ros_driver
-    from ros2_vistars.sim.rig import Rig
-    from ros2_vistars.sim.suites import make_scene
-    from ros2_vistars.viz.report import Report
-
-    scene, rig = make_scene(args.suite, args.seed), Rig.draw(args.seed)
-    if scene.goal_m is None:
-        raise SettingError(f"the {args.suite} suite has no goal: choose another --suite")
     if args.animation:
         if args.animation.suffix.lower() not in (".gif", ".webp"):
             raise SettingError(f"--animation is {args.animation}: end it in .gif or .webp")
         result_file(args.animation, args.force)
-    told = rig.told(config).updated(config.overrides())
-    report = Report(f"A drive to a goal: {args.suite} room {args.seed}")
-    with open_world(args.simulator, scene, rig) as world:
-        path = results_folder(args.out, "demo", [_REPORT], args.force) / _REPORT
-        with ros_driver(told) as driver:
-            driver.settle(world)
-            outcome = run_episode(world, driver, lambda truth: report.add(driver.last, truth.pose))
-
+    report, scene, outcome, folder = _TASKS[args.task](args, config)
+    path = folder / _REPORT
     verdict = f"{outcome.ending} after {outcome.time_s:.1f} s and {outcome.distance_m:.1f} m"
     facts = {
         "simulator": args.simulator,
@@ -57,3 +50,34 @@ def run(args: argparse.Namespace, config: Config) -> int:
             report.write_animation(draft, scene.outlines(), scene.goal_m)
     print(f"{verdict}, {'with' if outcome.contact else 'no'} contact\nreport: {path}")
     return int(not outcome.success)
+
+
+def _to_goal(args: argparse.Namespace, config: Config) -> _Drive:
+    from ros2_vistars.evaluation.episode import run_episode
+    from ros2_vistars.ros.driver import ros_driver
+    from ros2_vistars.sim.rig import Rig
+    from ros2_vistars.sim.suites import make_scene
+    from ros2_vistars.viz.report import Report
+
+    scene, rig = make_scene(args.suite, args.seed), Rig.draw(args.seed)
+    if scene.goal_m is None:
+        raise SettingError(f"the {args.suite} suite has no goal: choose another --suite")
+    told = rig.told(config).updated(config.overrides())
+    report = Report(f"A drive to a goal: {args.suite} room {args.seed}")
+    with open_world(args.simulator, scene, rig) as world:
+        folder = results_folder(args.out, "demo", [_REPORT], args.force)
+        with ros_driver(told) as driver:
+            driver.settle(world)
+            outcome = run_episode(world, driver, lambda truth: report.add(driver.last, truth.pose))
+    return report, scene, outcome, folder
+
+
+def _along_route(args: argparse.Namespace, config: Config) -> _Drive:
+    from ros2_vistars.cli.route_demo import teach_and_repeat
+
+    folder = results_folder(args.out, "demo", [_REPORT, _ROUTE], args.force)
+    opener = partial(open_world, args.simulator)
+    return *teach_and_repeat(args.seed, config, folder / _ROUTE, opener), folder
+
+
+_TASKS = {"goal": _to_goal, "route": _along_route}

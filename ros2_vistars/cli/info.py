@@ -1,10 +1,11 @@
-"""`vistars info`: what a recording holds."""
+"""`vistars info`: what a recording or a route file holds."""
 
 import argparse
 import json
 
 from ros2_vistars.cli.recording_options import add_recording, progress
 from ros2_vistars.config import Config
+from ros2_vistars.io.route_file import is_route_file
 from ros2_vistars.io.summary import Summary, summarise
 
 
@@ -16,6 +17,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace, config: Config) -> int:
     """Print the summary."""
+    if is_route_file(args.recording):
+        return _describe_route(args)
     summary = summarise(args.recording, args.topic, args.fps, progress)
     if args.json:
         topics = [topic._asdict() for topic in summary.topics]
@@ -23,6 +26,18 @@ def run(args: argparse.Namespace, config: Config) -> int:
     else:
         print("\n".join(map(_printable, _lines(summary))))
     return 0
+
+
+def _describe_route(args: argparse.Namespace) -> int:
+    from ros2_vistars.io.route_summary import route_rows, summarise_route
+
+    facts = summarise_route(args.recording)
+    print(json.dumps(facts, indent=2) if args.json else "\n".join(_table(route_rows(facts))))
+    return 0
+
+
+def _table(rows: dict[str, str]) -> list[str]:
+    return [f"{name:<12} {value}" for name, value in rows.items()]
 
 
 def _lines(summary: Summary) -> list[str]:
@@ -33,7 +48,7 @@ def _lines(summary: Summary) -> list[str]:
         "duration": f"{summary.duration_s:.3f} s",
         **summary.uses,
     }
-    lines = [f"{name:<12} {value}" for name, value in rows.items()]
+    lines = _table(rows)
     if summary.topics:
         width = max(len(topic.name) for topic in summary.topics)
         lines += ["", f"{'messages':>8}  {'topic':<{width}}  type"]

@@ -19,7 +19,8 @@ COMMANDS = {
     "sim": "serve a simulated Burger on the ROS topics, in real time",
     "play": "publish a recording's sensors and clock, never its cmd_vel",
     "replay": "run the stages on a recording, with no ROS",
-    "info": "say what a recording holds",
+    "teach": "learn a route from a recording",
+    "info": "say what a recording or a route file holds",
     "flow": "write the dense flow between two images",
     "bench": "score drivers on seeded suites of simulated rooms",
 }

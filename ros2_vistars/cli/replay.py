@@ -1,6 +1,7 @@
 """`vistars replay`: the stages on a recording, with no ROS."""
 
 import argparse
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
@@ -11,10 +12,13 @@ import cv2
 from ros2_vistars.cli.compiling import announcing_compilation
 from ros2_vistars.cli.recording_options import add_recording, progress
 from ros2_vistars.config import Config
-from ros2_vistars.core.records import Order, Sensed, Task
+from ros2_vistars.core.errors import RouteError
+from ros2_vistars.core.records import Order, Sensed, State, Task
+from ros2_vistars.core.route import Route
 from ros2_vistars.io.output import replacing, results_folder
 from ros2_vistars.io.recording import open_recording
 from ros2_vistars.io.results import writing_maps, writing_steps
+from ros2_vistars.io.route_file import read_route
 from ros2_vistars.pipeline import Pipeline, Step
 from ros2_vistars.viz.report import Report
 
@@ -27,6 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--out", type=Path, metavar="DIR", help="where to write (default: a new folder in results)"
     )
+    parser.add_argument("--route", type=Path, metavar="FILE", help="repeat this taught route")
     parser.add_argument("--maps", action="store_true", help=f"also write the expansion, to {MAPS}")
     parser.add_argument("--no-report", action="store_true", help=f"do not write {REPORT}")
     parser.add_argument("--force", action="store_true", help="replace earlier results in --out")
@@ -35,7 +40,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace, config: Config) -> int:
     """Replay the recording, and write its results."""
     cv2.setNumThreads(1)
-    pipeline = Pipeline(config)
+    route = read_route(args.route.expanduser()) if args.route else None
+    pipeline, placed = Pipeline(config), 0
     name = args.recording.resolve().name
     report = None if args.no_report else Report(f"Replay of {name}")
     faults: Counter[str] = Counter()
@@ -48,12 +54,16 @@ def run(args: argparse.Namespace, config: Config) -> int:
         writers += [stack.enter_context(writing_maps(out / MAPS))] if args.maps else []
         writers += [report.add] if report else []
         stack.enter_context(announcing_compilation())
-        for step in wander(pipeline, progress(recording, recording.frames)):
-            faults[str(step.view.fault or "")] += 1
+        frames = progress(recording, recording.frames)
+        for step in repeat(pipeline, frames, route) if route else wander(pipeline, frames):
+            placed += math.isfinite(step.cue.progress)
+            faults[str(step.view.fault or "") * step.cue.drives] += 1
             for write in writers:
                 write(step)
 
     verdict, ok = _verdict(faults)
+    if route:
+        verdict, ok = f"{verdict}; {placed} were placed on the route", 2 * placed > faults.total()
     if report:
         settings = {key: str(value) for key, value in config.overrides().items()}
         with replacing(out / REPORT) as draft:
@@ -69,6 +79,20 @@ def wander(pipeline: Pipeline, frames: Iterable[Sensed]) -> Iterator[Step]:
         step = pipeline.step(sensed, order)
         if not step.intent.status.state.moves and step.view.fault is None:
             order = Order(order.serial + 1, Task.WANDER)
+        yield step
+
+
+def repeat(pipeline: Pipeline, frames: Iterable[Sensed], route: Route) -> Iterator[Step]:
+    """Step through frames as if repeating, and carry on whenever the route is found again."""
+    order = Order(1, Task.REPEAT, route=route)
+    for sensed in frames:
+        step = pipeline.step(sensed, order)
+        if step.cue.status and step.cue.status.state is State.FAULT:
+            raise RouteError(step.cue.status.reason)
+        state = step.intent.status.state
+        is_over = state is State.ARRIVED and step.cue.along_m > route.length_m - 0.5
+        if math.isfinite(step.cue.progress) and not (state.moves or is_over or step.view.fault):
+            order = Order(order.serial + 1, Task.REPEAT, route=route)
         yield step
 
 

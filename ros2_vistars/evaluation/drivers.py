@@ -12,12 +12,12 @@ class PipelineDriver:
     last: Step
 
     def __init__(self, config: Config) -> None:
-        self._pipeline = Pipeline(config)
+        self.pipeline = Pipeline(config)
         self._robot = config.robot
 
     def step(self, sensed: Sensed, order: Order) -> tuple[Command, Status]:
         """Return the next command."""
-        self.last = self._pipeline.step(sensed, order)
+        self.last = self.pipeline.step(sensed, order)
         return guarded(self.last, self._robot)
 
 

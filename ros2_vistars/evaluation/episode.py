@@ -6,6 +6,7 @@ from typing import Protocol
 
 from ros2_vistars.core.records import Order, Sensed, State, Status, Task
 from ros2_vistars.core.robot import STOP, Command
+from ros2_vistars.sim.scene import Scene
 from ros2_vistars.sim.ways import CRUISE_M_S
 from ros2_vistars.sim.world import Truth, World
 
@@ -49,13 +50,16 @@ def first_order(world: World) -> Order:
 
 
 def run_episode(
-    world: World, driver: Driver, watch: Callable[[Truth], None] | None = None
+    world: World,
+    driver: Driver,
+    watch: Callable[[Truth], None] | None = None,
+    order: Order | None = None,
 ) -> Outcome:
     """Drive until contact, the driver's own ending, or the time limit. The caller closes the world.
 
-    `watch` is called after each of the driver's steps.
+    `watch` is called after each of the driver's steps. The order is the scene's job, unless given.
     """
-    scene, order, start = world.scene, first_order(world), world.truth
+    scene, order, start = world.scene, order or first_order(world), world.truth
     command, ending, distance_m, clearance_m = STOP, "", 0.0, start.clearance_m
     while not ending:
         before = world.truth
@@ -65,7 +69,13 @@ def run_episode(
         clearance_m = min(clearance_m, 0.0 if truth.contact else truth.clearance_m)
         if watch:
             watch(truth)
-        ending = _ending(truth, status, order, truth.time_s - start.time_s >= scene.time_limit_s)
+        ending = _ending(
+            truth,
+            status,
+            _miss_m(truth, order, scene),
+            order,
+            truth.time_s - start.time_s >= scene.time_limit_s,
+        )
     time_s = truth.time_s - start.time_s
     if ending == "wandered" and distance_m < _SLOWEST_WANDER_M_S * time_s:
         ending = "stuck"
@@ -82,11 +92,18 @@ def run_episode(
     )
 
 
-def _ending(truth: Truth, status: Status, order: Order, out_of_time: bool) -> str:
-    """Name the ending, if this is one. Arrival is judged by odometry, as the goal was given."""
+def _miss_m(truth: Truth, order: Order, scene: Scene) -> float:
+    """A goal is judged by odometry, as it was given, and a route's end by where it truly is."""
+    if order.task is Task.REPEAT and scene.goal_m:
+        return truth.pose.distance_m(*scene.goal_m)
+    return truth.odometry.distance_m(*order.goal_m)
+
+
+def _ending(truth: Truth, status: Status, miss_m: float, order: Order, out_of_time: bool) -> str:
+    """Name the ending, if this is one."""
     if truth.contact:
         return "contact"
-    if status.state is State.ARRIVED and truth.odometry.distance_m(*order.goal_m) > ARRIVAL_M:
+    if status.state is State.ARRIVED and miss_m > ARRIVAL_M:
         return "missed"
     if status.state in _FINAL:
         return status.state.value

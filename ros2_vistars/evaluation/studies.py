@@ -19,6 +19,15 @@ STUDIES = {
     "masks": "ros2_vistars.evaluation.mover_masks:study",
     "walker": "ros2_vistars.evaluation.walker:study",
     "speed": "ros2_vistars.evaluation.speed:study",
+    "mushroom-body": "ros2_vistars.evaluation.mushroom_body:study",
+    "routes": "ros2_vistars.evaluation.route_driving:clear",
+    "route-peers": "ros2_vistars.evaluation.route_driving:peers",
+    "route-obstacles": "ros2_vistars.evaluation.route_driving:obstacles",
+    "route-joining": "ros2_vistars.evaluation.route_driving:joining",
+    "route-untaught": "ros2_vistars.evaluation.route_driving:untaught",
+    "route-recall": "ros2_vistars.evaluation.route_recall:study",
+    "route-speed": "ros2_vistars.evaluation.route_cost:speed",
+    "route-long": "ros2_vistars.evaluation.route_cost:long_route",
 }
 
 
@@ -29,6 +38,7 @@ class Setup:
     config: Config
     seeds: range
     folder: Path | None = None  # for any plots
+    simulator: str = "builtin"  # for the studies that drive routes
 
     def data(self, name: str) -> Path | None:
         """Return a public data set's folder under VISTARS_DATA, if it is there."""

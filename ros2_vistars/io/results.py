@@ -84,8 +84,8 @@ def _cells(step: Step) -> str:
         motion.elevation_rad,
         *motion.rotation_rad_s.tolist(),
         step.segments.ttc_s,
-        math.nan,  # familiarity and progress need a route
-        math.nan,
+        step.cue.familiarity,
+        step.cue.progress,
         *(step.steering.request or (math.nan, math.nan)),
     )
     cells = [f"{number + 0.0:.6g}" if math.isfinite(number) else "" for number in numbers]

@@ -100,7 +100,7 @@ class Chain:
         if claimed := self._board.claim(stage.wire.name, stage.takes):
             key, step = claimed
             record = stage.run(self._board, key, desk.brief(step) if desk else step)
-            if desk:
+            if desk and stage.wire.gives == "intent":
                 desk.debrief(record)
 
     def _conclude(self, frame: str) -> None:

@@ -12,17 +12,25 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 from ros2_vistars.config import Config
+from ros2_vistars.core.camera import Camera
 from ros2_vistars.core.errors import VistarsError
 from ros2_vistars.core.records import Intent, Order, State, Status, Task, View
+from ros2_vistars.core.route import Route
 from ros2_vistars.ros import names
 from ros2_vistars.ros.goals import to_goal
 from ros2_vistars.ros.health import Health, worst
 from ros2_vistars.ros.inbox import MatchedInbox, qos
 from ros2_vistars.ros.motion_feed import MotionFeed
+from ros2_vistars.ros.route_clerk import RouteClerk
 from ros2_vistars.ros.session import Every, Session
 from ros2_vistars.stages.guard.watchdog import Instant
 
-SERVICES = {"vistars/wander": Task.WANDER, "vistars/stop": Task.STOP}
+SERVICES = {
+    "vistars/teach": Task.TEACH,
+    "vistars/repeat": Task.REPEAT,
+    "vistars/wander": Task.WANDER,
+    "vistars/stop": Task.STOP,
+}
 
 _LOG = logging.getLogger(__name__)
 
@@ -30,7 +38,10 @@ _LOG = logging.getLogger(__name__)
 class Desk:
     """Holds the order, and withdraws it when a fault outlasts `mission.resume_within_s`."""
 
-    def __init__(self, session: Session, node: Node, config: Config, motion: MotionFeed) -> None:
+    def __init__(
+        self, session: Session, node: Node, config: Config, motion: MotionFeed, clerk: RouteClerk
+    ) -> None:
+        self.clerk = clerk
         self._session = session
         self._motion = motion
         self.config = config
@@ -48,6 +59,7 @@ class Desk:
         self._intended = Status(State.IDLE, "waiting for a goal")
         self._note = ""  # why the last order was refused or withdrawn
         self._view_fault: Status | None = None
+        self._camera: Camera | None = None
         self._coasting = False  # the mission drives through a bad frame or two
         self._hold: Status | None = None
         self._last_trouble = "the nodes hung"
@@ -78,7 +90,7 @@ class Desk:
     def see(self, view: View) -> None:
         """Note that the camera's end of the chain is alive."""
         self.health.views.hear(self._now)
-        self._view_fault = view.fault
+        self._view_fault, self._camera = view.fault, view.camera
 
     def brief(self, step: dict[str, Any]) -> dict[str, Any]:
         """Return the mission's inputs: the order, and a view that carries any live fault."""
@@ -122,12 +134,18 @@ class Desk:
         if self.status != before and _gist(self.status) != _gist(before):
             _LOG.info("%s", self.status)
 
-    def place(self, task: Task, goal_m: tuple[float, float] = (0.0, 0.0), note: str = "") -> None:
+    def place(
+        self,
+        task: Task,
+        goal_m: tuple[float, float] = (0.0, 0.0),
+        note: str = "",
+        route: Route | None = None,
+    ) -> None:
         """Replace the order."""
-        self.order = Order(self.order.serial + 1, task, goal_m)
-        self.under_way = task is not Task.STOP
+        self.order = Order(self.order.serial + 1, task, goal_m, route)
+        self.under_way = task not in (Task.STOP, Task.TEACH)
         self._sound_at, self._note = self._now, note
-        if not self.under_way:
+        if task is Task.STOP:
             self._intended = Status(State.IDLE, "stopped")
 
     def _with_notes(self, trouble: Status | None) -> Status:
@@ -138,6 +156,9 @@ class Desk:
 
     def _take_goal(self, message: PoseStamped) -> None:
         motion = self._motion
+        if self.clerk.teaching:
+            self._note = "refused a goal: call vistars/stop first, to save the route"
+            return
         try:
             if self.status.state is State.STARTING or motion.pose is None:
                 raise VistarsError("it came while starting: send it again once the state is idle")
@@ -147,11 +168,28 @@ class Desk:
             self.place(Task.STOP, note=f"refused a goal, because {error}")
 
     def _serve(self, task: Task, _: Trigger.Request, response: Trigger.Response) -> Any:
-        response.success = task is Task.STOP or self.status.state is not State.STARTING
-        response.message = f"{task.value}: accepted" if response.success else str(self.status)
-        if response.success:
-            self.place(task)
+        if task is not Task.STOP and self.status.state is State.STARTING:
+            response.success, response.message = False, str(self.status)
+            return response
+        try:
+            response.success, response.message = True, f"{task.value}: {self._obey(task)}"
+        except VistarsError as error:
+            response.success, response.message = False, f"{task.value}: {error}"
+            if not self.clerk.teaching:
+                self.place(Task.STOP, note=str(error))
         return response
+
+    def _obey(self, task: Task) -> str:
+        """Place a service's order. Any but `teach` ends teaching, and saves the route first."""
+        settings, saved, route = self.config.route, "", None
+        if task is Task.TEACH:
+            self.clerk.begin(settings)
+        elif task is Task.REPEAT:
+            route = self.clerk.load(settings, self._camera)
+        elif task is Task.STOP or self.clerk.teaching:
+            saved = self.clerk.save(settings)
+        self.place(task, note=saved if task is Task.STOP else "", route=route)
+        return saved or "accepted"
 
 
 def _gist(status: Status) -> str:

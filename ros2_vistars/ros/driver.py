@@ -8,10 +8,11 @@ from contextlib import contextmanager
 
 from geometry_msgs.msg import PoseStamped
 from std_msgs.msg import String
+from std_srvs.srv import Trigger
 
 from ros2_vistars.config import Config
 from ros2_vistars.core.errors import SetupError
-from ros2_vistars.core.records import Order, Sensed, State, Status
+from ros2_vistars.core.records import Order, Sensed, State, Status, Task
 from ros2_vistars.core.robot import STOP, Command
 from ros2_vistars.pipeline import WIRING, Step
 from ros2_vistars.ros import names
@@ -40,7 +41,7 @@ class RosDriver:
 
     def __init__(self, session: Session, stack: "subprocess.Popen[bytes]", config: Config) -> None:
         self._session, self._stack, self._robot = session, stack, config.robot
-        node = session.node("vistars_demo")
+        self._node = node = session.node("vistars_demo")
         self._sensors, self._wheels = Sensors(node), Wheels(node)
         self._goals = node.create_publisher(PoseStamped, names.GOAL, qos())
         self._statuses = Inbox(node, String, names.STATUS, qos(latched=True))
@@ -63,8 +64,10 @@ class RosDriver:
 
     def step(self, sensed: Sensed, order: Order) -> tuple[Command, Status]:
         """Return the command on `cmd_vel` after this frame, and the mission's status."""
-        if order.serial != self._serial:
-            self._serial = order.serial
+        is_new, self._serial = order.serial != self._serial, order.serial
+        if is_new and order.task is not Task.GOAL:
+            self.call(f"vistars/{order.task.value}")
+        elif is_new:
             goal = PoseStamped(header=to_header(0.0, "odom"))
             goal.pose.position.x, goal.pose.position.y = map(float, order.goal_m)
             self._goals.publish(goal)
@@ -74,6 +77,22 @@ class RosDriver:
             passed_on = self._robot.within_wheel_limit(request)
             self._wait(lambda: self._wheels.command() == passed_on, 2.0)
         return self._wheels.command(), self.last.intent.status
+
+    def call(self, service: str) -> str:
+        """Call one of the stack's services, and return its answer."""
+        client = self._node.create_client(Trigger, service)
+        self._wait(client.service_is_ready, _ANSWER_S)
+        answer = client.call_async(Trigger.Request())
+
+        def answered() -> bool:
+            self._session.answer()
+            return bool(answer.done())
+
+        if not self._wait(answered, _ANSWER_S):
+            raise SetupError(_NO_ANSWER)
+        if not answer.result().success:
+            raise SetupError(answer.result().message)
+        return str(answer.result().message)
 
     def _exchange(self, sensed: Sensed, order: Order, patience_s: float) -> bool:
         def answered() -> bool:

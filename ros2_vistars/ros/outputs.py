@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from geometry_msgs.msg import Point, Vector3, Vector3Stamped
 from sensor_msgs.msg import Image, LaserScan
-from std_msgs.msg import ColorRGBA, Header
+from std_msgs.msg import ColorRGBA, Float32, Header
 from visualization_msgs.msg import Marker, MarkerArray
 
 from ros2_vistars.core.arrays import Floats
-from ros2_vistars.core.records import Flow, Scan, Segments, SelfMotion, Steering
+from ros2_vistars.core.records import Cue, Flow, Scan, Segments, SelfMotion, Steering
 from ros2_vistars.pipeline import Step
 from ros2_vistars.ros.convert import to_image
 from ros2_vistars.viz.picture import draw_step
@@ -94,6 +94,11 @@ def field_scan(header: Header, steering: Steering) -> LaserScan:
     return message
 
 
+def familiarity(_: Header, cue: Cue) -> Float32 | None:
+    """Return the latest look's familiarity, while a route is repeated."""
+    return Float32(data=float(cue.familiarity)) if math.isfinite(cue.familiarity) else None
+
+
 def debug_image(header: Header, *records: Any) -> Image:
     """Return the picture that the report shows."""
     step = dict.fromkeys(field.name for field in dataclasses.fields(Step))
@@ -131,6 +136,7 @@ OUTPUTS = (
     Output("vistars/heading", Vector3Stamped, "heading", ("motion",), heading_vector),
     Output("vistars/objects", MarkerArray, "segmentation", ("segments",), object_markers),
     Output("vistars/scan", LaserScan, "segmentation", ("segments",), camera_scan),
+    Output("vistars/familiarity", Float32, "route", ("cue",), familiarity),
     Output("vistars/steering_field", LaserScan, "steering", ("steering",), field_scan),
     Output("vistars/debug_image", Image, "steering", _PICTURED, debug_image),
 )

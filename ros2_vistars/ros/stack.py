@@ -18,14 +18,17 @@ from ros2_vistars.ros.convert import to_header
 from ros2_vistars.ros.desk import Desk
 from ros2_vistars.ros.inbox import Inbox, qos
 from ros2_vistars.ros.motion_feed import MotionFeed
+from ros2_vistars.ros.route_clerk import RouteClerk
 from ros2_vistars.ros.session import Every, Session
 from ros2_vistars.ros.stage_node import StageNode
 from ros2_vistars.stages.guard.watchdog import Instant
+from ros2_vistars.stages.route.stage import RouteStage
 
 STAGES = tuple(wire.name for wire in WIRING)
 
 _TICK_S = 0.06  # a little over a 20 Hz camera's period, so that its frames do the waking
 _DIAGNOSTICS_S = 1.0
+_FILE_SETTINGS = {"route.file", "route.overwrite"}  # no stage reads these
 _LEVELS = {
     State.BLIND: DiagnosticStatus.ERROR,
     State.FAULT: DiagnosticStatus.ERROR,
@@ -36,7 +39,10 @@ _LEVELS = {
 
 
 class Stack:
-    """The chosen stages. The camera goes with `ingest`, and the user's desk with `mission`."""
+    """The chosen stages. The camera goes with `ingest`, and the user's desk with `mission`.
+
+    `route` goes with `mission` too, so that a route is saved by the process that learnt it.
+    """
 
     def __init__(
         self, session: Session, config: Config, chosen: Collection[str], transport: str = "auto"
@@ -44,6 +50,9 @@ class Stack:
         for name in set(chosen) - set(STAGES):
             nearest = difflib.get_close_matches(name, [*STAGES, "guard"], n=1, cutoff=0.0)[0]
             raise SettingError(f"--nodes has no node {name!r}: did you mean {nearest}?")
+        if "route" in chosen and "mission" not in chosen:
+            raise SettingError("--nodes has route but not mission: those two share a process")
+        chosen = {*chosen, "route"} if "mission" in chosen else chosen
         cv2.setNumThreads(1)  # on images this small, a pool costs more than it saves
         self._session = session
         self._stages = [StageNode(session, wire) for wire in WIRING if wire.name in chosen]
@@ -55,7 +64,11 @@ class Stack:
         host, ingest, mission = self._stages[0].node, nodes.get("ingest"), nodes.get("mission")
         self._motion = MotionFeed(host, config.guard, with_gyro=ingest is not None)
         self._camera = CameraFeed(ingest, config, transport) if ingest else None
-        self._desk = Desk(session, mission, config, self._motion) if mission else None
+        self._desk = (
+            Desk(session, mission, config, self._motion, RouteClerk(self._route_stage))
+            if mission
+            else None
+        )
         self._chain = Chain(self._stages, self._desk, config.guard.timeout_s)
         self._trouble = None if mission else host.create_publisher(String, names.TROUBLE, qos())
         self._diagnostics = host.create_publisher(DiagnosticArray, names.DIAGNOSTICS, qos(10))
@@ -65,9 +78,18 @@ class Stack:
     def run(self) -> None:
         """Loop until the session ends."""
         self._chain.warm_up(self.config)
-        while self._session.alive:
-            self._turn(self._session.now())
-            self._session.wait(self._inboxes(), _TICK_S, self._desk.services if self._desk else ())
+        try:
+            while self._session.alive:
+                self._turn(self._session.now())
+                self._session.wait(
+                    self._inboxes(), _TICK_S, self._desk.services if self._desk else ()
+                )
+        finally:
+            if self._desk:
+                self._desk.clerk.close(self.config.route)
+
+    def _route_stage(self) -> RouteStage:
+        return next(each.stage for each in self._stages if isinstance(each.stage, RouteStage))
 
     def _inboxes(self) -> list[Inbox]:
         camera = [self._camera.inbox] if self._camera and self._camera.inbox else []
@@ -116,9 +138,12 @@ class Stack:
         config = self.config.updated(changes)
         if config == self.config:
             return
+        if self._desk and changes.keys() <= _FILE_SETTINGS:
+            self.config = self._desk.config = config
+            return
         if not (self._desk and self._camera and len(self._stages) == len(WIRING)):
             raise SettingError("the stages run in several processes: set it and restart them")
-        if self._desk.under_way or self._chain.compiling:
+        if self._desk.under_way or self._desk.clerk.teaching or self._chain.compiling:
             raise SettingError("the robot is busy: call vistars/stop, or wait until it is idle")
         fresh = [stage.wire.build(config) for stage in self._stages]
         self._camera.configure(config)

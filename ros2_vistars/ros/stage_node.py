@@ -74,7 +74,8 @@ class StageNode:
             if claimed := board.claim(output.topic, output.takes):
                 key, step = claimed
                 records = [step[name] for name in output.takes]
-                publisher.publish(output.build(to_header(key.stamp_s, frame), *records))
+                if (message := output.build(to_header(key.stamp_s, frame), *records)) is not None:
+                    publisher.publish(message)
 
     def diagnose(self, period_s: float) -> DiagnosticStatus:
         """Return the stage's rate and cost since the last call."""

@@ -43,10 +43,16 @@ class Course:
 
 def make_course(seed: int, length_m: float | None = None) -> Course:
     """Return a route of 15 to 30 m, unless told. Odd seeds are plain, and every third is a loop."""
+    rng = np.random.default_rng([seed, 44])
+    drawn_m, pace = rng.uniform((15.5, 0.5), (29.0, 1.0)).tolist()
+    legs = _draw_legs(rng, length_m or drawn_m, loop=seed % 3 == 0 and length_m is None)
+    return Course(furnished(seed, legs), legs, CRUISE_M_S * pace)
+
+
+def furnished(seed: int, legs: tuple[Leg, ...]) -> Scene:
+    """Return a room round a way that starts at the origin, with boxes and chairs beside it."""
     decor = Decor(np.random.default_rng([seed, 40]), textured=seed % 2 == 0)
     rng = decor.rng
-    drawn_m = rng.uniform(15.0, 30.0)
-    legs = _draw_legs(rng, length_m or drawn_m, loop=seed % 3 == 0 and length_m is None)
     points = _trace(Pose(), legs)[::3, :2]
     low_m, high_m = points.min(axis=0) - _WALL_M, points.max(axis=0) + _WALL_M
     solids: list[Solid] = []
@@ -60,8 +66,7 @@ def make_course(seed: int, length_m: float | None = None) -> Course:
                 solids += piece
     scene = decor.room(tuple(low_m), tuple(high_m), solids, tuple(_trace(Pose(), legs)[-1, :2]))
     limit_s = 90 + 3 * sum(leg.length_m for leg in legs) / CRUISE_M_S
-    scene = replace(scene, name=f"route {seed}", time_limit_s=limit_s)
-    return Course(scene, legs, CRUISE_M_S * rng.uniform(0.5, 1.0))
+    return replace(scene, name=f"route {seed}", time_limit_s=limit_s)
 
 
 def another_day(course: Course, seed: int) -> Scene:
@@ -72,6 +77,17 @@ def another_day(course: Course, seed: int) -> Scene:
     off_m, way_rad, turn_deg = rng.uniform((0.0, -math.pi, -15.0), (0.25, math.pi, 15.0)).tolist()
     aside = Pose(off_m * math.cos(way_rad), off_m * math.sin(way_rad), math.radians(turn_deg))
     return replace(scene, light=light, start=scene.start.then(aside))
+
+
+def elsewhere(course: Course, seed: int) -> Scene:
+    """Return another day's scene with the start on open floor, at least 0.6 m off the route."""
+    rng, points_m = np.random.default_rng([seed, 45]), course.poses()[:, :2]
+    while True:
+        place_m = rng.uniform(points_m.min(axis=0) - 0.7, points_m.max(axis=0) + 0.7, (1, 2))
+        clear = all(_gap_m(solid, place_m) > _BERTH_M for solid in course.scene.solids)
+        if clear and np.linalg.norm(points_m - place_m, axis=1).min() > 0.6:
+            start = Pose(*place_m[0].tolist(), rng.uniform(-math.pi, math.pi))
+            return replace(another_day(course, seed), start=start)
 
 
 def obstructed(course: Course, scene: Scene, seed: int, count: int = 3) -> Scene:

@@ -9,11 +9,13 @@ import numpy as np
 from ros2_vistars.core.arrays import Doubles, Floats
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.core.records import State
+from ros2_vistars.core.route import Burst, Route
 from ros2_vistars.pipeline import Step
 from ros2_vistars.viz.snapshot import Snapshot
 
 MAX_MOMENTS = 300
 MAX_SAMPLES = 2_000
+MAX_BURSTS = 400
 _MAX_OBSTACLES = 600
 
 _Item = TypeVar("_Item")
@@ -29,6 +31,8 @@ class Sample(NamedTuple):
     linear_m_s: float
     angular_rad_s: float
     yaw_rad_s: float  # as the image shows it
+    familiarity: float
+    progress: float
     pose: Pose
     state: State
 
@@ -66,6 +70,9 @@ class History:
         self._moments: _Thinned[Moment] = _Thinned(MAX_MOMENTS)
         self._last: tuple[Step, Pose | None] | None = None
         self._t_s = 0.0
+        self.route: Route | None = None
+        self.bursts: _Thinned[tuple[float, Burst]] = _Thinned(MAX_BURSTS)
+        self._burst_count = 0
 
     def add(self, step: Step, true_pose: Pose | None) -> None:
         """Take the next step. Time runs on where a looping recording's stamps go back."""
@@ -75,6 +82,10 @@ class History:
         self._samples.offer(self.steps, self._sample)
         self._moments.offer(self.steps, self._moment)
         self.steps += 1
+        self.route = step.order.route
+        if burst := step.cue.spikes:
+            self.bursts.offer(self._burst_count, lambda: (self._t_s, burst))
+            self._burst_count += 1
 
     def samples(self) -> list[Sample]:
         """Return the kept samples, the last step's among them."""
@@ -100,9 +111,17 @@ class History:
             linear_m_s,
             angular_rad_s,
             float(motion.mount.rotation()[2] @ motion.rotation_rad_s),
-            true_pose or step.view.pose or Pose(math.nan, math.nan, math.nan),
+            step.cue.familiarity,
+            step.cue.progress,
+            true_pose or self._believed(step) or Pose(math.nan, math.nan, math.nan),
             step.intent.status.state,
         )
+
+    def _believed(self, step: Step) -> Pose | None:
+        """On a route, the path is drawn in the route's frame."""
+        if step.order.route is None:
+            return step.view.pose
+        return step.cue.pose if math.isfinite(step.cue.progress) else None
 
     def _moment(self) -> Moment:
         assert self._last

@@ -13,12 +13,14 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ros2_vistars.core.arrays import Bytes
+from ros2_vistars.core.route import Burst
 from ros2_vistars.viz import palette
 from ros2_vistars.viz.history import Moment, Sample
 from ros2_vistars.viz.plan import Plan
 from ros2_vistars.viz.snapshot import caption
 
-_SCRIPTS = ("drawing.js", "panels.js", "player.js")
+_SCRIPTS = ("drawing.js", "panels.js", "raster.js", "player.js")
 _COLOURS = (
     "ink",
     "muted",
@@ -62,10 +64,23 @@ def page_data(samples: list[Sample], moments: list[Moment], plan: Plan) -> dict[
     }
 
 
+def raster_data(bursts: list[tuple[float, Burst]]) -> list[dict[str, Any]]:
+    """Return each burst's time, and which cell of each cluster fired when."""
+    return [
+        {"t": round(t_s, 4), "kinds": _encoded(burst.kinds), "steps": _encoded(burst.steps)}
+        for t_s, burst in bursts
+    ]
+
+
+def _encoded(cells: Bytes) -> str:
+    return base64.b64encode(cells.tobytes()).decode()
+
+
 def _plan(plan: Plan) -> dict[str, Any]:
     return {
         "path": plan.path.round(3).tolist(),
         "outlines": [np.round(outline, 3).tolist() for outline in plan.outlines],
+        "taught": plan.taught_m.round(3).tolist(),
         "goal": plan.goal_m and _numbers(plan.goal_m),
         "bounds": plan.bounds_m().tolist(),
     }
@@ -84,7 +99,7 @@ def _moment(moment: Moment) -> dict[str, Any]:
         "arrows": _packed(shot.arrows, 1e-4),
         "gain": round(shot.gain, 1),
         "columns": shot.labels.shape[1],
-        "labels": base64.b64encode(shot.labels.tobytes()).decode(),
+        "labels": _encoded(shot.labels),
         "expansion": _packed(shot.expansion, 1e-3),
         "heading": shot.heading and _numbers(shot.heading),
         "objects": [

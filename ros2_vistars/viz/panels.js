@@ -20,6 +20,9 @@ const PLOTS = [
   { title: "Turn to the left, deg/s", least: 10, curves: [
     ["seen", "floor", inDegrees(run.series.yaw_rad_s)],
     ["requested", "path", inDegrees(run.series.angular_rad_s)]] },
+  ...(run.bursts.length ? [{ title: "Route", least: 1, curves: [
+    ["familiarity", "heading", plain(run.series.familiarity)],
+    ["progress", "path", plain(run.series.progress)]] }] : []),
 ];
 
 function drawView(moment, image, shown) {
@@ -68,7 +71,7 @@ function expansionColours(rates) {
 
 function drawPlan(moment, shown) {
   const pen = new Pen("plan");
-  const { bounds: [low, high], outlines, path, goal } = run.plan;
+  const { bounds: [low, high], outlines, path, taught, goal } = run.plan;
   const perMetre = Math.min(pen.width / (high[0] - low[0]), pen.height / (high[1] - low[1]));
   const at = ([x, y]) => [
     pen.width / 2 + (x - (low[0] + high[0]) / 2) * perMetre,
@@ -78,6 +81,7 @@ function drawPlan(moment, shown) {
     pen.fill(outline.map(at), colour("rule"));
     pen.line([...outline, outline[0]].map(at), colour("muted"));
   }
+  if (shown("taught")) pen.line(taught.map(at), `${colour("heading")}b0`, 5);
   if (shown("path")) {
     pen.line(path.map(([, ...xy]) => at(xy)), `${colour("path")}50`, 2);
     pen.line(path.filter(([t]) => t <= moment.t).map(([, ...xy]) => at(xy)), colour("path"), 2.5);

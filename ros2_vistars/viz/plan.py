@@ -7,7 +7,7 @@ import numpy as np
 
 from ros2_vistars.core.arrays import Bytes, Doubles
 from ros2_vistars.viz import canvas, palette
-from ros2_vistars.viz.history import Moment, Sample
+from ros2_vistars.viz.history import MAX_SAMPLES, Moment, Sample
 
 _MARGIN_M = 1.0
 _ROBOT_M = np.array([(0.14, 0.0), (-0.1, 0.1), (-0.05, 0.0), (-0.1, -0.1)])
@@ -20,18 +20,27 @@ class Plan:
     path: Doubles  # (points, 3): time, x and y; empty with no odometry
     outlines: Sequence[Doubles]
     goal_m: tuple[float, float] | None
+    taught_m: Doubles  # (points, 2); empty with no route
 
     @classmethod
     def of(
-        cls, samples: list[Sample], outlines: Sequence[Doubles], goal_m: tuple[float, float] | None
+        cls,
+        samples: list[Sample],
+        outlines: Sequence[Doubles],
+        goal_m: tuple[float, float] | None,
+        taught_m: Doubles | None = None,
     ) -> "Plan":
         """Make one from the samples that have a pose."""
         path = np.array([(sample.t_s, *sample.pose[:2]) for sample in samples]).reshape(-1, 3)
-        return cls(path[np.isfinite(path).all(axis=1)], outlines, goal_m)
+        taught_m = np.empty((0, 2)) if taught_m is None else taught_m
+        thinned_m = np.vstack([taught_m[:: len(taught_m) // MAX_SAMPLES + 1], taught_m[-1:]])
+        return cls(path[np.isfinite(path).all(axis=1)], outlines, goal_m, thinned_m)
 
     def bounds_m(self) -> Doubles:
         """Return the low and the high corner of a box round the path and the goal."""
-        points = np.vstack([self.path[:, 1:], *([self.goal_m] if self.goal_m else [])])
+        points = np.vstack(
+            [self.path[:, 1:], self.taught_m, *([self.goal_m] if self.goal_m else [])]
+        )
         return np.array([points.min(axis=0) - _MARGIN_M, points.max(axis=0) + _MARGIN_M])
 
     def draw(self, moment: Moment, width: int, height: int) -> Bytes:
@@ -45,6 +54,8 @@ class Plan:
         panel = canvas.blank(width, height)
         for outline in self.outlines:
             canvas.lines(panel, [pixels(outline)], palette.MUTED, closed=True)
+        if len(self.taught_m):
+            canvas.lines(panel, [pixels(self.taught_m)], palette.HEADING)
         if self.goal_m:
             canvas.ring(panel, pixels(np.array(self.goal_m)), 7, palette.FLOOR)
         canvas.dots(panel, pixels(moment.obstacles_m), palette.OBSTACLE, 2)

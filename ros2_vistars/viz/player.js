@@ -22,6 +22,7 @@ const viewShows = legend("layers", [
 const planShows = legend("plan-legend", [
   ["path", colour("path")], ["remembered", colour("obstacle")],
   ...(run.plan?.outlines.length ? [["scene", colour("muted")]] : []),
+  ...(run.plan?.taught.length ? [["taught", colour("heading")]] : []),
   ...(run.plan?.goal ? [["goal", colour("floor")]] : []),
 ]);
 const fieldShows = legend("terms", [
@@ -40,6 +41,7 @@ async function draw() {
   drawView(moment, image, viewShows);
   if (run.plan) drawPlan(moment, planShows);
   drawField(moment, fieldShows);
+  if (run.bursts.length) drawRaster(moment);
   drawPlots(moment);
   document.body.dataset.drawn = index;
 }
@@ -96,6 +98,8 @@ function start() {
   main.hidden = false;
   main.classList.toggle("wide", aspect > 2);
   main.classList.toggle("no-plan", !run.plan);
+  main.classList.toggle("route", run.bursts.length > 0);
+  byId("raster-panel").hidden = !run.bursts.length;
   byId("plan-panel").hidden = !run.plan;
   Object.assign(byId("view").style, { aspectRatio: aspect, maxWidth: `${640 * aspect}px` });
   byId("note").textContent =

@@ -7,15 +7,16 @@ from ros2_vistars.core.arrays import Doubles
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.pipeline import Step
 from ros2_vistars.viz.history import History
-from ros2_vistars.viz.page import page_data, render_page
+from ros2_vistars.viz.page import page_data, raster_data, render_page
 from ros2_vistars.viz.plan import Plan
 
 
 class Report:
     """Collects steps, thinning them so that its size is bounded however many come."""
 
-    def __init__(self, title: str) -> None:
-        self._title = title
+    def __init__(self, title: str, taught_m: Doubles | None = None) -> None:
+        """`taught_m` is a route's path in the true pose's frame. Without it, its own is drawn."""
+        self._title, self._taught_m = title, taught_m
         self._history = History()
 
     def add(self, step: Step, true_pose: Pose | None = None) -> None:
@@ -33,7 +34,8 @@ class Report:
     ) -> None:
         """Write the page. `outlines` are (n, 2) polygons in the frame of the true pose."""
         samples, moments = self._history.samples(), self._history.moments()
-        data = page_data(samples, moments, Plan.of(samples, outlines, goal_m))
+        data = page_data(samples, moments, self._plan(outlines, goal_m))
+        data["bursts"] = raster_data(self._history.bursts.items)
         page = render_page(self._title, verdict, ok, facts, {**data, "steps": self._history.steps})
         path.write_text(page, encoding="utf-8", errors="replace")
 
@@ -46,5 +48,11 @@ class Report:
         """Write the same frames as a looping .webp or .gif of at most 1.5 MB."""
         from ros2_vistars.viz.animation import encode_animation  # only this needs Pillow
 
-        plan = Plan.of(self._history.samples(), outlines, goal_m)
+        plan = self._plan(outlines, goal_m)
         path.write_bytes(encode_animation(path, self._history.moments(), plan))
+
+    def _plan(self, outlines: Sequence[Doubles], goal_m: tuple[float, float] | None) -> Plan:
+        route, taught_m = self._history.route, self._taught_m
+        if route and taught_m is None:
+            taught_m = route.path_m.astype(float)
+        return Plan.of(self._history.samples(), outlines, goal_m, taught_m)

@@ -4,6 +4,7 @@ Each retinal pixel has an ON and an OFF PN. Every cluster of KCs is wired alike,
 lets one pass over the retina stand for every shift of the view.
 """
 
+import functools
 import math
 
 import cv2
@@ -58,6 +59,7 @@ def pn_to_kc(wiring: Floats) -> Floats:
     return np.maximum([signed, -signed], 0)
 
 
+@functools.cache
 def pn_spike_steps() -> Ints:
     """Return the steps (PN_LEVELS, STEPS + 1) at which a PN fires at each input, ended by -1.
 

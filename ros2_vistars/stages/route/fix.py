@@ -8,7 +8,7 @@ import numpy as np
 from ros2_vistars.core.arrays import Doubles, Floats
 from ros2_vistars.core.jit import kernel
 from ros2_vistars.core.pose import Pose
-from ros2_vistars.stages.route.scan import WIDEST_SHIFTS, Scanner
+from ros2_vistars.stages.route.scan import SHIFT_BLOCK, WIDEST_SHIFTS, Scanner
 
 _SHARPNESS = 0.05  # nats for each unit of summed drive
 _SDS = 2.4  # how much of the doubt a scan covers
@@ -44,7 +44,9 @@ def _scan(
     ahead, aside = np.clip(np.ceil(reach_m / _FINE_M), _FEWEST_STEPS, _MOST_STEPS).astype(int)
     cell = np.array([*reach_m / (ahead, aside), scanner.column_rad])
     offsets_m = np.mgrid[-aside : aside + 1, -ahead : ahead + 1][::-1].reshape(2, -1).T * cell[:2]
-    shifts = min(16 * math.ceil(3 * sds[2] / scanner.column_rad / 8), WIDEST_SHIFTS)
+    shifts = min(
+        SHIFT_BLOCK * math.ceil(6 * sds[2] / scanner.column_rad / SHIFT_BLOCK), WIDEST_SHIFTS
+    )
     # A step aside shears the floor's pattern, so each band of offsets gets its own warped view.
     bands = []
     for band in np.array_split(

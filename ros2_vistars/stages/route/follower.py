@@ -18,7 +18,7 @@ from ros2_vistars.stages.route.track import TICK_M, TICK_RAD, Track
 
 _START_DOUBT = Pose(0.15, 0.15, 0.16)
 _JOINING_DOUBT = Pose(0.12, 0.12, 0.06)
-_NEUTRAL_FAMILIARITY, _JOINING_FAMILIARITY, _NEUTRAL_ORDER = 0.17, 0.31, 0.3
+_NEUTRAL_FAMILIARITY, _JOINING_FAMILIARITY = 0.17, 0.33
 _TELLING_SPIKES = 100
 # Evidence counts looks: a familiar one adds up to 1, and an unfamiliar one takes up to 1.
 _SURE, _LEAD, _MOST, _LEAST = 5.0, 3.0, 20.0, -3.0
@@ -189,5 +189,5 @@ def _evidence(response: Response, neutral: float) -> float:
     """Weigh one look. A view that excites few KCs says little either way."""
     telling = min(int(response.heard[:, CONTROL].sum()) / _TELLING_SPIKES, 1.0)
     support = (response.familiarity - neutral) / 0.1
-    support += max(response.order - _NEUTRAL_ORDER, 0.0) / 0.4
+    support += max(response.order, 0.0) / 0.3
     return telling * min(max(support, -1.0), 1.0)

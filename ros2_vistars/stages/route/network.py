@@ -38,6 +38,8 @@ class Response(NamedTuple):
     heard: Ints  # (LOBES, 3): KC spikes that reached the control, place and sequence MBON
     potential: Doubles  # (LOBES, 3, STEPS), before any reset: above threshold is a spike
     chance: float  # spikes that would meet a depressed synapse with each row's clusters shuffled
+    links: int  # KC-KC links in the compartment
+    linked: int  # spikes of the KCs that they inhibit, whether cut or not
 
     @property
     def is_telling(self) -> bool:
@@ -56,9 +58,13 @@ class Response(NamedTuple):
 
     @property
     def order(self) -> float:
-        """The share of the familiar spikes that also came in their taught order."""
-        control, place, sequence = self.heard.sum(axis=0).tolist()
-        return float((control - sequence) / max(control - place, _FEWEST_SPIKES))
+        """The share of links that cut a spike, less the share whose spike came unheralded.
+
+        It is positive in the taught order, about 0 on another route, and negative in reverse.
+        """
+        control, _, sequence = self.heard.sum(axis=0).tolist()
+        cut = control - sequence
+        return float((cut - (self.linked - cut)) / max(self.links, _FEWEST_SPIKES))
 
     @property
     def spikes(self) -> Ints:
@@ -90,7 +96,10 @@ class Axons:
     def respond(self, burst: Burst, synapses: Bytes) -> Response:
         """Return what a compartment's MBONs do, given the bursts that went before."""
         heard, potential = _respond(burst.kinds, burst.steps, synapses, self._traces)
-        return Response(heard, potential, _chance(burst.kinds, synapses))
+        links = synapses > 15
+        linked = np.count_nonzero(links & (synapses & 15 == burst.kinds))
+        chance = _chance(burst.kinds, synapses)
+        return Response(heard, potential, chance, int(np.count_nonzero(links)), int(linked))
 
     def remember(self, burst: Burst, gap_m: float) -> None:
         """Let a burst stand for this much of the clock."""

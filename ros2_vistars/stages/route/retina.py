@@ -69,16 +69,18 @@ class Retina:
     def for_route(cls, camera: Camera, route: Route) -> "Retina":
         """Return the retina through which this camera sees a route, if it can."""
         retina = cls(camera, route.field)
+        if camera == route.camera:
+            return retina
         shared = retina.covered.mean() / cls(route.camera, route.field).covered.mean()
         if shared < _LEAST_SHARED:
             raise RouteError(
-                f"this camera sees only {shared:.0%} of what the route's camera saw: "
+                f"this camera sees only {shared:.0%} of what the camera of {route.name} saw: "
                 "use that lens and tilt, or teach the route again"
             )
         now_m, then_m = camera.mount.height_m, route.camera.mount.height_m
         if not 1 / _HEIGHT_RATIO <= now_m / then_m <= _HEIGHT_RATIO:
             raise RouteError(
-                f"this camera is {now_m:.2f} m high and the route's was {then_m:.2f} m: "
+                f"this camera is {now_m:.2f} m high and that of {route.name} was {then_m:.2f} m: "
                 "check camera.height_m, or teach the route again"
             )
         return retina

@@ -25,7 +25,7 @@ from ros2_vistars.stages.route.circuit import (
 )
 from ros2_vistars.stages.route.retina import COLUMNS, ROWS, sight_lines
 
-WIDEST_SHIFTS = 64
+SHIFT_BLOCK, WIDEST_SHIFTS = 2 * lanes.WIDTH, 64
 
 _PAD = WIDEST_SHIFTS
 _PAIRS = KINDS // 2
@@ -56,7 +56,7 @@ class Scanner:
         `eye` is a guess at the camera's pose, seen from where it was when teaching. Offsets
         (n, 2) are from there, in its axes, and shift k is a turn of `k - shifts / 2` columns.
         """
-        if shifts % lanes.WIDTH or not 0 < shifts <= WIDEST_SHIFTS:
+        if shifts % SHIFT_BLOCK or not 0 < shifts <= WIDEST_SHIFTS:
             raise ValueError(f"cannot scan {shifts} shifts")
         drive = _drive(self.as_taught(contrast, compartment, eye), self._route.wiring)
         cells = (self._cluster_lines, self._nearness(compartment, CLUSTERS))
@@ -129,11 +129,14 @@ def _project(
 @inlined
 def _add_up(drive: Floats, cells: Ints, count: int, sums: Floats, index: int) -> None:
     """Sum `cells`' rows of drive, each given as a line, a first column and a sign."""
-    for shift in range(0, sums.shape[1], lanes.WIDTH):
-        summed = lanes.zeros()
+    for shift in range(0, sums.shape[1], SHIFT_BLOCK):
+        low = high = lanes.zeros()
         for i in range(count):
-            summed += lanes.load(drive, cells[0, i], cells[1, i] + shift) * cells[2, i]
-        lanes.store(sums, index, shift, summed)
+            line, first = np.uint32(cells[0, i]), np.uint32(cells[1, i] + shift)
+            low += lanes.load(drive, line, first) * cells[2, i]
+            high += lanes.load(drive, line, first + lanes.WIDTH) * cells[2, i]
+        lanes.store(sums, index, shift, low)
+        lanes.store(sums, index, shift + lanes.WIDTH, high)
 
 
 @kernel
@@ -149,7 +152,7 @@ def _around(
     maps = np.empty((2, CLUSTER_COUNT), np.float32)
     _project(cells, grid, guess, maps)
     # Cells at the rim would slip out of sight on one side only, and pull the peak to the other.
-    rim = FIRST_COLUMN + 2 if shifts <= 2 * lanes.WIDTH else -shifts // 4
+    rim = FIRST_COLUMN + 2 if shifts == SHIFT_BLOCK else -shifts // 4
     used = [
         i
         for i in range(CLUSTER_COUNT)
@@ -170,10 +173,10 @@ def _around(
         x, y = offsets_m[index, 0], offsets_m[index, 1]
         _project(kept, grid, (cos * x - sin * y, sin * x + cos * y, 0.0), maps)
         for i in range(len(used)):
-            row = np.int32(min(max(maps[0, i] + 0.5, 0.0), ROWS - 1.0))
-            first = maps[1, i] + (_PAD + 0.5 - shifts // 2)
+            row = min(max(np.int32(maps[0, i] + np.float32(0.5)), 0), ROWS - 1)
+            first = np.int32(maps[1, i] + np.float32(_PAD + 0.5 - shifts // 2))
             rows[0, i] = (kinds[i] >> 1) * ROWS + row
-            rows[1, i] = np.int32(min(max(first, 0.0), COLUMNS + _PAD + 0.0))
+            rows[1, i] = min(max(first, 0), COLUMNS + _PAD)
         _add_up(drive, rows, len(used), sums, index)
     return sums
 

@@ -18,6 +18,7 @@ from ros2_vistars.stages.route.settings import RouteSettings
 from ros2_vistars.stages.route.teacher import Teacher
 
 _NO_CUE = Cue()
+_SETTING_OUT = Cue(Status(State.REPEATING, "looking for the route"))
 _WAITING = Cue(Status(State.TEACHING, "waiting for a picture"))
 
 
@@ -49,13 +50,17 @@ class RouteStage:
             raise RouteError("nothing was taught: no usable picture came")
         return self._teacher.route()
 
+    def forget(self) -> None:
+        """Drop what was taught."""
+        self._teacher = None
+
     def _start(self, order: Order) -> None:
         """A repeat that is ordered again, with the very same record, keeps its place."""
         self._serial, self._refusal = order.serial, None
         if self._follower and self._follower.route is not order.route:
             self._follower = None
         if order.task is Task.TEACH:
-            self._teacher = None
+            self.forget()
 
     def _teach(self, view: View, motion: SelfMotion, around: Surroundings, jumped: bool) -> Cue:
         teacher = self._teacher
@@ -76,11 +81,12 @@ class RouteStage:
         follower = self._follower
         try:
             if view.pose and (jumped or not isinstance(follower, Follower)):
-                follower = Follower(self._settings, route, view)
+                self._follower = Follower(self._settings, route, view)
+                return _SETTING_OUT  # building it was work enough for one frame
             self._follower = follower = follower or FrameFollower(route, view)
             return follower.step(view)
         except RouteError as error:
-            self._refusal = Cue(Status(State.FAULT, f"cannot repeat {route.name}: {error}"))
+            self._refusal = Cue(Status(State.FAULT, str(error)))
             return self._refusal
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from ros2_vistars.core.arrays import Bytes, Floats
 from ros2_vistars.core.camera import Camera
+from ros2_vistars.core.errors import RouteError
 from ros2_vistars.core.pose import Pose, wrap
 from ros2_vistars.core.records import SelfMotion, View
 from ros2_vistars.core.route import DEPTHS, NEARNESS_PER_M, PATH_STEP_M, Burst, Field, Route
@@ -36,7 +37,7 @@ class Teacher:
         self._nearness: list[Bytes] = []
         self._poses: list[Pose] = []
         self._along_m: list[float] = []
-        self._pose = Pose()
+        self._pose, self._stamp_s, self._duration_s = Pose(), view.stamp_s, 0.0
 
     @property
     def along_m(self) -> float:
@@ -52,6 +53,8 @@ class Teacher:
         if view.camera != self._retina.camera:
             self._retina = retina.Retina(view.camera, self._field)
             self._depth = _Depth(view.camera, self._field)
+        self._duration_s += max(view.stamp_s - self._stamp_s, 0.0)
+        self._stamp_s = view.stamp_s
         self._walk(pose.since(self._origin))
         self._depth.see(motion, self._pose)
         step = self._pose.since(self._poses[-1]) if self._poses else Pose(math.inf)
@@ -72,6 +75,8 @@ class Teacher:
 
     def route(self) -> Route:
         """Return all that has been learnt so far."""
+        if len(self._kinds) < 2:
+            raise RouteError("the route is too short to keep: drive farther while teaching")
         gap_m = FRAME_M if self.by_frames else self._settings.spacing_m
         return Route(
             self._camera,
@@ -83,6 +88,7 @@ class Teacher:
             np.minimum(self._along_m, self.along_m).astype(np.float32),
             np.array([*self._path, self._pose[:2]], np.float32),
             self.by_frames,
+            self._duration_s,
         )
 
     def _walk(self, pose: Pose) -> None:

@@ -33,7 +33,7 @@ class Track:
         self._covariance = np.diag([*doubt, 0.03, 0.02]) ** 2  # of the pose, in its own axes
         self._axons = Axons()
         self.ticks = math.inf  # of the distance clock, since the last look
-        self.compartment = self._nearest_compartment()
+        self.compartment = self.nearest_compartment()
         self.burst: Burst | None = None
         self.response: Response | None = None
 
@@ -57,7 +57,7 @@ class Track:
         self, contrast: Floats, scanner: Scanner, cells: KenyonCells, eye_m: float
     ) -> Response:
         """Correct the pose by one view, from a camera this far ahead of the axle."""
-        route, self.compartment = self._route, self._nearest_compartment()
+        route, self.compartment = self._route, self.nearest_compartment()
         taught = Pose(*route.poses[self.compartment].tolist())
         eye = self.pose.then(Pose(eye_m)).since(taught.then(Pose(route.camera.mount.forward_m)))
         fix = locate(scanner, contrast, self.compartment, eye, self._covariance[:3, :3])
@@ -100,7 +100,8 @@ class Track:
         self.aside_m = float(abs(here[leg] - gone_m[leg]))
         self.along_m = (first + leg) * PATH_STEP_M + float(gone_m[leg])
 
-    def _nearest_compartment(self) -> int:
+    def nearest_compartment(self) -> int:
+        """Return the compartment close by whose view should be most like the present one."""
         first, last = np.searchsorted(self._route.along_m, (self.along_m - 0.6, self.along_m + 0.6))
         first = max(first - 1, 0)
         gaps = self._route.poses[first : last + 1] - np.float32(self.pose)

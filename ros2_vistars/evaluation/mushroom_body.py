@@ -1,0 +1,116 @@
+"""Experiment 1 of Zhu, Mangan and Webb (2020): learn a stretch of a 4 m run, then replay the run.
+
+The network is clocked by time, as published: one burst a frame, back to back, with no odometry
+and no scan. Each frame of the stretch is a compartment, and the one whose place MBON hears least
+is read. The KCs fire throughout the first run, so the stretch has a past to link from.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ros2_vistars.config import Config
+from ros2_vistars.core.arrays import Bytes, Doubles, Mask
+from ros2_vistars.core.pose import Pose
+from ros2_vistars.core.robot import Command
+from ros2_vistars.core.route import Burst
+from ros2_vistars.evaluation.studies import Figure, Setup
+from ros2_vistars.sim.builtin import BuiltinWorld
+from ros2_vistars.sim.routes import Leg, furnished, rig_for
+from ros2_vistars.stages.ingest.stage import IngestStage
+from ros2_vistars.stages.route import circuit
+from ros2_vistars.stages.route.network import CONTROL, PLACE, SEQUENCE, Axons, KenyonCells, Response
+from ros2_vistars.stages.route.plasticity import learn
+from ros2_vistars.stages.route.retina import Retina, field_of
+from ros2_vistars.viz.mushroom_plot import Panel, mbon_figure
+
+RUN_M, SPEED_M_S = 4.0, 0.2
+BURST_S = circuit.STEPS * circuit.STEP_MS / 1000
+STRETCHES_M = [(start, length) for start in (0.0, 2.0) for length in (0.4, 1.0, 2.0)]
+PLOT = "mushroom-body.svg"
+
+_ASIDE_M = 0.01  # between the two traversals
+
+
+class _Run(NamedTuple):
+    bursts: list[Burst]
+    along_m: Doubles
+
+
+def study(setup: Setup) -> Iterator[Figure]:
+    """Yield how well each reading tells the learnt stretch from the rest, and draw the plot."""
+    scores: dict[tuple[str, str], list[float]] = {}
+    for seed in setup.seeds:
+        first, second = (_traverse(seed, day, setup.config) for day in (0, 1))
+        plays = {"second traversal": second, "reversed": _Run(*(part[::-1] for part in second))}
+        kinds, panels = np.array([burst.kinds for burst in first.bursts]), []
+        learnable = learn(kinds, np.full(len(kinds), SPEED_M_S * BURST_S))
+        for start_m, length_m in STRETCHES_M:
+            synapses = learnable[_within(first, start_m, length_m)]
+            for name, run in plays.items():
+                responses = _replay(run, synapses)
+                for reading, values in _readings(responses).items():
+                    area = auc(values, _within(run, start_m, length_m))
+                    scores.setdefault((name, reading), []).append(area)
+                if run is second:
+                    panels.append(_panel(run, responses, start_m, length_m))
+        if setup.folder and seed == setup.seeds[0]:
+            (setup.folder / PLOT).write_text(mbon_figure(panels), encoding="utf-8")
+    for (name, reading), areas in scores.items():
+        yield Figure(f"Experiment 1, {name}", reading, float(np.mean(areas)), "AUC")
+
+
+def auc(values: Doubles, positive: Mask) -> float:
+    """Return the chance that a positive scores above a negative, with a tie as half."""
+    return float((np.sign(values[positive, None] - values[~positive]).mean() + 1) / 2)
+
+
+def _traverse(seed: int, day: int, config: Config) -> _Run:
+    rig = rig_for(seed, day, rate_hz=1 / BURST_S)
+    scene = furnished(seed, (Leg(RUN_M),))
+    world = BuiltinWorld(replace(scene, start=Pose(0.0, _ASIDE_M * day)), rig)
+    told = rig.told(config)
+    ingest, cells = IngestStage(told.camera, told.events), KenyonCells(circuit.draw_wiring())
+    bursts, along_m, retina = [], [], None
+    while world.truth.pose.x_m < RUN_M:
+        view = ingest.step(world.step(Command(SPEED_M_S, 0.0)))
+        retina = retina or Retina(view.camera, field_of(view.camera))
+        bursts.append(cells.fire(retina(view.image)))
+        along_m.append(world.truth.pose.x_m)
+    return _Run(bursts, np.array(along_m))
+
+
+def _within(run: _Run, start_m: float, length_m: float) -> Mask:
+    return (run.along_m >= start_m) & (run.along_m < start_m + length_m + 0.01)
+
+
+def _replay(run: _Run, synapses: Bytes) -> list[Response]:
+    depressed = np.where(synapses & 15, synapses & 15, 255).reshape(len(synapses), -1)
+    axons, responses = Axons(), []
+    for burst in run.bursts:
+        quietest = (depressed == burst.kinds.ravel()).sum(axis=1, dtype=np.uint16).argmax()
+        responses.append(axons.respond(burst, synapses[quietest]))
+        axons.remember(burst, SPEED_M_S * BURST_S)
+    return responses
+
+
+def _readings(responses: list[Response]) -> dict[str, Doubles]:
+    heard = np.array([response.heard.sum(axis=0) for response in responses])
+    control = np.maximum(heard[:, CONTROL], 1)
+    return {
+        "order (KC-KC inhibition)": np.array([response.order for response in responses]),
+        "sequence MBON against its control": 1 - heard[:, SEQUENCE] / control,
+        "no KC-KC inhibition (place MBON)": 1 - heard[:, PLACE] / control,
+    }
+
+
+def _panel(run: _Run, responses: list[Response], start_m: float, length_m: float) -> Panel:
+    potential = np.array([response.potential[:, SEQUENCE].mean() for response in responses])
+    rates_hz = np.array([response.spikes.mean(axis=0) / BURST_S for response in responses])
+    stretch_s = (start_m / SPEED_M_S, (start_m + length_m) / SPEED_M_S)
+    title = f"{length_m:g} m learnt from {start_m:g} m"
+    return Panel(
+        title, run.along_m / SPEED_M_S, stretch_s, potential, rates_hz[:, [SEQUENCE, CONTROL]]
+    )
