@@ -6,6 +6,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from ros2_vistars.core.arrays import Bytes
 from ros2_vistars.core.camera import Lens
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.core.records import Events, Frame, Sensed, State, Status, View
@@ -17,6 +18,7 @@ from ros2_vistars.stages.ingest.silence import SilenceWatch
 
 _BLACK_LEVEL = 16  # of 255; nearly all of a black frame is darker
 _VISIBLE_STEP_M, _VISIBLE_TURN_RAD = 0.003, 0.005  # any picture would have changed by now
+_DETAILED = 0.3  # mean step between neighbouring pixels; any real camera's noise gives more
 _REWIND_S = 0.5
 _EVENTS = EventsSettings()
 
@@ -77,7 +79,7 @@ class IngestStage:
         fault = None
         if mean + 2 * deviation < _BLACK_LEVEL:
             fault = _BLACK
-        elif repeated and deviation > 1 and self._has_moved(pose):
+        elif repeated and self._should_have_changed(image, pose):
             fault = _FROZEN
 
         epoch = self._history.jumps + self._rewinds
@@ -114,12 +116,17 @@ class IngestStage:
             return lens.resized(width, height)
         return Lens.ideal(width, height, settings.hfov_deg or PI_CAMERA_HFOV_DEG, settings.fisheye)
 
-    def _has_moved(self, pose: Pose | None) -> bool:
-        """A simulator's camera has no noise, so a still robot may rightly see the same picture."""
+    def _should_have_changed(self, image: Bytes, pose: Pose | None) -> bool:
+        """A simulator's camera has no noise, so a still robot may rightly see the same picture.
+
+        So may a moving one, for longer the less detail there is, and for ever if there is none.
+        """
         if pose is None or self._fresh is None or self._fresh.pose is None:
             return False
         step = pose.since(self._fresh.pose)
-        return math.hypot(*step[:2]) > _VISIBLE_STEP_M or abs(step.yaw_rad) > _VISIBLE_TURN_RAD
+        detail = min(cv2.absdiff(image[:, 1:], image[:, :-1]).mean() / _DETAILED, 1.0)
+        moved = max(math.hypot(*step[:2]) / _VISIBLE_STEP_M, abs(step.yaw_rad) / _VISIBLE_TURN_RAD)
+        return bool(moved * detail > 1)
 
 
 def _out_of_step(lag_s: float) -> Status:
