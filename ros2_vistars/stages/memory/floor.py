@@ -46,7 +46,7 @@ def _see(
     cos, sin = math.cos(yaw), math.sin(yaw)
     for ray in range(len(bearings)):
         dx, dy = math.cos(yaw + bearings[ray]) * _CELL_M, math.sin(yaw + bearings[ray]) * _CELL_M
-        for step in range(int(min(free_m[ray], _REACH_M) / _CELL_M)):
+        for step in range(math.ceil(min(free_m[ray], _REACH_M) / _CELL_M)):
             when_m[_cell(x + forward_m * cos + step * dx, y + forward_m * sin + step * dy)] = (
                 travelled_m
             )

@@ -152,6 +152,7 @@ def fit(
                 )
                 form[3], form[4] = pau * u + pav * v, plu * u + plv * v
                 form[5] = xx * u * u + 2 * xy_ * u * v + yy * v * v
-                form[6], form[7] = (1.0 if dip > 0.1 * foot else 0.2), dip  # it may end up there
+                # Its foot mixes with the floor, and it may not be as high as the camera.
+                form[6], form[7] = (1.0 if 0.1 * foot < dip < 0.85 * foot else 0.3), dip
                 count += 1
         _settle(forms[:count], still, out)

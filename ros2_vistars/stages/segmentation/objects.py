@@ -4,7 +4,6 @@ import math
 
 from ros2_vistars.core.arrays import Bytes, Floats, Ints
 from ros2_vistars.core.camera import Camera
-from ros2_vistars.core.jit import kernel
 from ros2_vistars.core.records import SeenObject, SelfMotion
 from ros2_vistars.core.robot import RobotSettings
 from ros2_vistars.stages.segmentation.grouping import AHEAD, AHEAD_VAR, FOOT_DOUBT, LEFT, LEFT_VAR
@@ -81,7 +80,8 @@ class ObjectReader:
         depth_m = range_m * math.cos(bearing_rad)
         ttc_s = depth_m / ahead_m * span_s if ahead_m > 0 else math.inf
         if moving or suspect:
-            _paint(*cells, int(first), int(last), foot)
+            labels, places, rays = cells
+            labels[(first - 1 <= rays) & (rays <= last) & (places[DIP] < foot)] = MOVER
         if crosses:
             self._table[NEAREST, span], self._table[RISE, span] = range_m, 0.0
 
@@ -132,12 +132,3 @@ class ObjectReader:
         x, y, z = [cos * ahead + sin * left - dip * up for ahead, left, up in self._axes]
         scale = camera.focal_px / (z or 1e-9)
         return camera.cx + x * scale, camera.cy + y * scale
-
-
-@kernel
-def _paint(labels: Bytes, places: Floats, rays: Ints, first: int, last: int, foot: float) -> None:
-    """Label a mover's cells, from its foot up."""
-    for row in range(labels.shape[0]):
-        for column in range(labels.shape[1]):
-            if first - 1 <= rays[row, column] <= last and places[DIP, row, column] < foot:
-                labels[row, column] = MOVER

@@ -13,7 +13,7 @@ from ros2_vistars.stages.segmentation.labels import DIP, DOUBT, FLOOR, OBSTACLE,
 # meets the floor, which gives its range even if it moves. GROUNDED says that floor leads up to it.
 NEAREST, FREE, OPEN, RISE, FOOT, FOOT_SD, GROUNDED = range(7)
 CONTOUR_SD = 0.006
-_VAGUE_DIP = 0.06  # flow cannot vouch for floor nearer the horizon than this
+_VAGUE_DIP = 0.08  # flow cannot vouch for floor nearer the horizon than this
 _WALLED_SHARE = 0.3
 
 

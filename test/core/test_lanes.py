@@ -1,0 +1,32 @@
+import numba
+import numpy as np
+import pytest
+
+from ros2_vistars.core.lanes import load, positive, root, store, total
+from ros2_vistars.core.noise import noise_level
+
+
+@numba.njit
+def work(rows):
+    a, b = load(rows, 0, 1), load(rows, 1, 2)
+    store(rows, 2, 0, root(positive(2 - a * b)) / (b + 3))
+    return total(a - b)
+
+
+def test_lanes_do_what_numpy_does():
+    rows = np.random.default_rng(0).normal(size=(3, 10)).astype(np.float32)
+    rows[1, 3] = np.inf
+    a, b = rows[0, 1:9].copy(), rows[1, 2:].copy()
+    assert work(rows) == -np.inf
+    with np.errstate(invalid="ignore"):
+        np.testing.assert_allclose(rows[2, :8], np.sqrt((2 - a * b).clip(0)) / (b + 3), rtol=1e-5)
+    rows[1, 3] = b[1] = 0
+    assert work(rows) == pytest.approx((a - b).sum(), abs=1e-5)
+
+
+@pytest.mark.parametrize("sigma", [1.0, 4.0])
+def test_noise_is_measured_beside_texture(sigma):
+    rng = np.random.default_rng(0)
+    image = rng.normal(100, sigma, (240, 320))
+    image[:, :80] += rng.normal(0, 30, (240, 80))
+    assert noise_level(image.round().clip(0, 255).astype(np.uint8)) == pytest.approx(sigma, rel=0.2)

@@ -1,0 +1,92 @@
+import math
+
+import numpy as np
+import pytest
+
+from ros2_vistars.core.pose import Pose
+from ros2_vistars.core.records import Order, State, Status, Surroundings, Task, View
+from ros2_vistars.core.robot import RobotSettings
+from ros2_vistars.stages.mission.search import Searcher
+from ros2_vistars.stages.mission.settings import MissionSettings
+from ros2_vistars.stages.mission.stage import MissionStage
+
+GOAL = Order(1, Task.GOAL, (3.0, 0.0))
+BLACK = Status(State.BLIND, "black")
+NOTHING = np.empty((0, 2), np.float32)
+
+
+def fence(*corners):
+    sides = [np.linspace(a, b, 100) for a, b in zip(corners, corners[1:], strict=False)]
+    return np.concatenate(sides).astype(np.float32)
+
+
+class Mission:
+    def __init__(self):
+        self.stage, self.t = MissionStage(MissionSettings(), RobotSettings()), 0.0
+
+    def run(self, seconds, order=GOAL, pose=Pose(), obstacles=NOTHING, behind_m=0.0, **view):  # noqa: B008
+        intents = []
+        for _ in range(round(seconds * 20)):
+            self.t += 0.05
+            around = Surroundings(pose, obstacles, (), 1.0, behind_m)
+            intents.append(self.stage.step(order, View(self.t, None, None, pose, **view), around))
+        return intents
+
+    def state(self, *args, **kwargs):
+        return self.run(*args, **kwargs)[-1].status.state
+
+
+def test_it_idles_drives_and_stays_arrived():
+    mission = Mission()
+    assert mission.state(0.1, Order()) is State.IDLE
+    assert mission.state(0.1) is State.DRIVING
+    assert mission.state(0.1, pose=Pose(2.96)) is State.ARRIVED
+    assert mission.state(0.1, pose=Pose(1.0)) is State.ARRIVED
+
+
+@pytest.mark.parametrize(
+    ("seconds", "during", "after"),
+    [
+        (0.05, State.DRIVING, State.DRIVING),
+        (2.8, State.BLIND, State.DRIVING),
+        (3.2, State.BLIND, State.IDLE),
+    ],
+)
+def test_a_drive_resumes_only_after_a_short_fault(seconds, during, after):
+    mission = Mission()
+    mission.run(0.1)
+    assert mission.state(seconds, fault=BLACK) is during
+    assert mission.state(0.1) is after
+
+
+def test_an_odometry_reset_ends_the_drive():
+    mission = Mission()
+    mission.run(0.1)
+    assert mission.state(0.1, epoch=1) is State.FAULT
+
+
+@pytest.mark.parametrize(("behind_m", "backs"), [(1.0, True), (0.0, False)])
+def test_a_penned_robot_ends_blocked_and_never_reverses_blind(behind_m, backs):
+    pen = fence((0.3, 0.3), (0.3, -0.3), (-0.3, -0.3), (-0.3, 0.3), (0.3, 0.3))
+    intents = Mission().run(20, obstacles=pen, behind_m=behind_m)
+    assert intents[-1].status.state is State.BLOCKED
+    assert any(intent.retreat for intent in intents) == backs
+
+
+def test_the_way_out_of_a_dead_end_leads_back():
+    trap = fence((-1.0, 0.6), (0.5, 0.6), (0.5, -0.6), (-1.0, -0.6))
+    way = Searcher(0.125, 0.2)(trap, Pose(), (3.0, 0.0))
+    assert way.waypoint_m[0] < -0.8
+    assert way.barrier_m == math.inf
+
+
+@pytest.mark.parametrize(("gap_m", "passable"), [(0.45, True), (0.15, False)])
+def test_a_gap_is_a_way_only_if_the_robot_fits(gap_m, passable):
+    half = gap_m / 2
+    pen = fence((1, half), (1, 1), (-1, 1), (-1, -1), (1, -1), (1, -half))
+    assert (Searcher(0.125, 0.2)(pen, Pose(), (3.0, 0.0)).barrier_m == math.inf) == passable
+
+
+def test_a_goal_a_kilometre_off_gives_its_bearing():
+    x, y = Searcher(0.125, 0.2)(NOTHING, Pose(500, -500), (1100.0, 300.0)).waypoint_m
+    assert math.atan2(y + 500, x - 500) == pytest.approx(math.atan2(8, 6), abs=0.15)
