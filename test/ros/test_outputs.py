@@ -18,7 +18,8 @@ def segments(objects=()):
     bearing_rad = np.linspace(-0.5, 0.5, 101, dtype=np.float32)
     obstacle_m, free_m = np.full(101, np.nan, np.float32), np.zeros(101, np.float32)
     obstacle_m[90], free_m[10:20], free_m[40:50] = 0.5, 1.5, 0.4
-    return Segments(np.zeros((1, 1)), objects, Scan(0.1, bearing_rad, obstacle_m, free_m), 1.0)
+    scan = Scan(0.1, bearing_rad, obstacle_m, free_m, open_m=free_m + 2, rise_m=0 * free_m)
+    return Segments(np.zeros((1, 1)), objects, scan, 1.0)
 
 
 def test_the_scan_is_measured_from_the_axle_and_claims_only_what_was_seen():
