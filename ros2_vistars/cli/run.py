@@ -30,22 +30,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace, config: Config) -> int:
     """Run the nodes until a signal comes."""
     from ros2_vistars.ros.keeper import GuardKeeper
+    from ros2_vistars.ros.parameters import with_overrides
     from ros2_vistars.ros.session import open_session
 
     chosen = set(args.nodes.replace(",", " ").split())
     if not chosen:
         raise SettingError("--nodes is empty: give all, stages, guard, or the names of stages")
     with open_session(ros_args(args), args.parent) as session:
-        stack = None
-        if chosen != {"guard"}:
-            from ros2_vistars.ros.stack import STAGES, Stack
-
-            stages = chosen.union(STAGES) if chosen & {"all", "stages"} else chosen
-            stack = Stack(session, config, stages - {"all", "stages", "guard"}, args.transport)
-        keeper = GuardKeeper(stack.config if stack else config, ros_args(args), session.end)
+        # Joining the graph and starting the guard come first, so that discovery runs during imports.
+        config = with_overrides(config, [session.node("_vistars_run", with_services=False)])
+        keeper = GuardKeeper(config, ros_args(args), session.end)
         with keeper if chosen & {"all", "guard"} else nullcontext():
-            if stack:
-                stack.run()
+            if chosen != {"guard"}:
+                from ros2_vistars.ros.stack import STAGES, Stack
+
+                stages = chosen.union(STAGES) if chosen & {"all", "stages"} else chosen
+                Stack(session, config, stages - {"all", "stages", "guard"}, args.transport).run()
             while session.alive:
                 time.sleep(0.1)
     return int(keeper.failed)

@@ -16,6 +16,7 @@ from rclpy.executors import SingleThreadedExecutor, TimeoutException
 from rclpy.impl.implementation_singleton import rclpy_implementation as _rclpy
 from rclpy.logging import LoggingSeverity, set_logger_level
 from rclpy.node import Node
+from rclpy.parameter import Parameter
 from rclpy.signals import SignalHandlerOptions
 from rosgraph_msgs.msg import Clock
 
@@ -62,10 +63,16 @@ class Session:
         """Let the loop finish."""
         self._ended = True
 
-    def node(self, name: str) -> Node:
+    def node(self, name: str, with_services: bool = True) -> Node:
         """Return a new node, with the parameters that `--ros-args` gave it already declared."""
         node = Node(
-            name, context=self._context, automatically_declare_parameters_from_overrides=True
+            name,
+            context=self._context,
+            automatically_declare_parameters_from_overrides=True,
+            # Each endpoint slows discovery, and these are of no use to us.
+            enable_rosout=False,
+            start_parameter_services=with_services,
+            parameter_overrides=[Parameter("start_type_description_service", value=False)],
         )
         # Under `use_sim_time` each node would read a 1 kHz clock. One inbox serves them all.
         for clock in list(node.subscriptions):
