@@ -20,6 +20,7 @@ _GX, _GY, _RAMP = PATCH, 2 * PATCH, 3 * PATCH  # rows of the scratch patch, afte
 _QUANTISATION = 6.0  # the least squared error of a patch, in the log image's units
 _NOISE_TEXTURE = 0.7  # noise alone makes about this much gradient energy for each unit of error
 _BLANK = 16.0  # a blank patch has less gradient energy than this, per unit of pixel variance
+_BLANK_IN_ONE_DIRECTION = 0.9
 _STAIRCASE = 0.015  # and a straight edge this much along itself, for each unit across
 _SAMPLES_PER_NOISE = 4.0  # blurring makes neighbouring pixels share their noise
 _BEST_VARIANCE_PX2 = 0.025**2
@@ -79,13 +80,16 @@ def _compare(image: Floats, x: float, y: float, patch: Floats) -> tuple[float, .
 
 
 @inlined
-def _precision(xx: float, xy: float, yy: float, error: float) -> tuple[float, float, float]:
+def _precision(
+    xx: float, xy: float, yy: float, error: float, blank: float
+) -> tuple[float, float, float]:
     """Return the inverse covariance of a match, less what noise alone would seem to tell."""
     spread = math.sqrt((xx - yy) ** 2 / 4 + xy * xy) + 1e-9
     strong, weak = (xx + yy) / 2 + spread, (xx + yy) / 2 - spread
     noise = error * _SAMPLES_PER_NOISE / _AREA
-    weak = max(weak - _NOISE_TEXTURE * error - _STAIRCASE * strong, 0.0)
-    strong = max(strong - _NOISE_TEXTURE * error, 0.0)
+    false = max(_NOISE_TEXTURE * error, _BLANK_IN_ONE_DIRECTION * blank)
+    weak = max(weak - false - _STAIRCASE * strong, 0.0)
+    strong = max(strong - false, 0.0)
     strong /= noise + strong * _BEST_VARIANCE_PX2
     weak /= noise + weak * _BEST_VARIANCE_PX2
     mean, tilt = (strong + weak) / 2, (strong - weak) / (2 * spread)
@@ -136,7 +140,8 @@ def match(
             xx, xy_, yy, mx, my, cx, cy = _cut(current, top, left, patch)
             xy[row, column, 0], xy[row, column, 1] = left + cx, top + cy
             dimness = math.exp(-2 * patch[PATCH // 2, PATCH // 2] / LOG_SCALE)
-            if xx + yy < 2 * _QUANTISATION + _BLANK * noise**2 * dimness:
+            blank = _BLANK * noise**2 * dimness
+            if xx + yy < blank + 2 * _QUANTISATION:
                 continue
 
             u, v = _candidate(guesses_px, flow, row, column, 0)
@@ -170,7 +175,7 @@ def match(
                 u, v, fit = u + du, v + dv, other
 
             if fit[0] < math.inf:
-                pxx, pxy, pyy = _precision(xx, xy_, yy, fit[0])
+                pxx, pxy, pyy = _precision(xx, xy_, yy, fit[0], blank)
                 precision[row, column, 0], precision[row, column, 2] = pxx, pyy
                 precision[row, column, 1] = pxy
                 flow[row, column, 0], flow[row, column, 1] = u, v

@@ -20,6 +20,7 @@ _SLIP_M = 0.0004
 _LEVER_M = 0.02  # doubt about how far ahead of the axle the camera swings
 _NEAREST_HEIGHTS = 1.0  # few things come nearer than the camera is high
 _SPIRAL_S = 0.3  # shake bends each frame's flow, so the spiral cells integrate over this
+_FLOOR_SHARE = 0.1
 _STALLED_SHARE = 0.75
 
 
@@ -114,10 +115,12 @@ class HeadingStage:
         nearness, variance = maps[0] / travel.metres, maps[1] / travel.metres**2
         if floor.still_share(fit.cells, nearness, variance, plane) > _STALLED_SHARE:
             return travel, True
+        metres, share = floor.floor_travel_m(fit.cells, maps[0], maps[1], plane)
+        if share < _FLOOR_SHARE:  # a few marks on a plain floor would lead the mount astray
+            return travel, False
         if travel.sd_m < 0.08 * travel.metres:
             self._tracker.see_floor(fit.cells, nearness, variance)
-        metres, share = floor.floor_travel_m(fit.cells, maps[0], maps[1], plane)
-        if share > 0.15 and abs(metres - travel.metres) < 3 * travel.sd_m + 0.15 * metres:
+        if abs(metres - travel.metres) < 3 * travel.sd_m + 0.15 * metres:
             return travel._replace(metres=metres, sd_m=0.0), False
         return travel, False
 

@@ -79,10 +79,12 @@ def _settle(forms: Doubles, still: tuple[float, float], out: Doubles) -> None:
         det = aa * ll - al * al
         ahead_m, left_m = (ll * a - al * l) / det, (aa * l - al * a) / det
     out[AHEAD], out[LEFT], out[AHEAD_VAR], out[LEFT_VAR] = ahead_m, left_m, ll / det, aa / det
-    out[TOP_DIP] = out[FOOT_DIP]
+    out[TOP_DIP], weights = out[FOOT_DIP], 1.0
+    for cell in forms:
+        weights += cell[6]
     for cell in forms:
         fits = _misfit(cell, ahead_m, left_m) < _MISFIT
-        out[SUPPORT] += fits * cell[6] / (len(forms) + 1)
+        out[SUPPORT] += fits * cell[6] / weights
         out[GAIN] += cell[6] * (int(fits) - int(_misfit(cell, still[0], still[1]) < 2 * _MISFIT))
         if fits:
             out[TOP_DIP] = min(out[TOP_DIP], cell[7])

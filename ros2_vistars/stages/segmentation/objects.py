@@ -6,12 +6,19 @@ from ros2_vistars.core.arrays import Bytes, Floats, Ints
 from ros2_vistars.core.camera import Camera
 from ros2_vistars.core.records import SeenObject, SelfMotion
 from ros2_vistars.core.robot import RobotSettings
-from ros2_vistars.stages.segmentation.grouping import AHEAD, AHEAD_VAR, FOOT_DOUBT, LEFT, LEFT_VAR
+from ros2_vistars.stages.segmentation.grouping import (
+    AHEAD,
+    AHEAD_VAR,
+    FOOT_DIP,
+    FOOT_DOUBT,
+    LEFT,
+    LEFT_VAR,
+)
 from ros2_vistars.stages.segmentation.labels import DIP, MOVER
 from ros2_vistars.stages.segmentation.rays import FOOT, GROUNDED, NEAREST, RISE
 from ros2_vistars.stages.segmentation.settings import SegmentationSettings
 
-_NARROWEST, _WIDEST = 0.4, 9.0  # movers, in camera heights
+_NARROWEST_RAD, _WIDEST_M = 0.1, 0.8  # of movers: a narrower one's expansion cannot be read
 _SHARED_ERROR = 4.0
 _SUSPECTED_S = 0.8
 
@@ -70,9 +77,9 @@ class ObjectReader:
 
         forward_m, sideways_m = self._ahead_m - ahead_m, self._left_m - left_m
         crosses = moving = False
-        sized = _NARROWEST < width_rad * range_m / height_m < _WIDEST
+        sized = _NARROWEST_RAD < width_rad < _WIDEST_M / range_m
         suspect = sized and suspects.count(bearing_rad, width_rad, range_m) >= 3
-        if sized and gain >= (1 if suspect else 3) and support > 0.25:
+        if sized and gain >= (1 if suspect else 3) and support > 0.35:
             crosses, closes = self._motion_tests(group, range_m, 2.0 if suspect else 3.0)
             moving = crosses or (closes and self._table[GROUNDED, span].mean() > 0.5)
         if not moving:
@@ -113,7 +120,8 @@ class ObjectReader:
         own, own_sd_m = complex(self._ahead_m, self._left_m), self._motion.travel_sd_m
         shake_variance = self._turn_variance * range_m**2 + own_sd_m**2
         slowest2 = (self._settings.slowest_mover_m_s * self._motion.span_s) ** 2
-        ahead_variance = _SHARED_ERROR * group[AHEAD_VAR] + own_sd_m**2
+        nod_m = self._motion.turn_covariance[0, 0] ** 0.5 * range_m / group[FOOT_DIP]
+        ahead_variance = _SHARED_ERROR * group[AHEAD_VAR] + own_sd_m**2 + nod_m**2
         left_variance = _SHARED_ERROR * group[LEFT_VAR] + shake_variance
         if not own:
             chi2 = relative.real**2 / ahead_variance + relative.imag**2 / left_variance

@@ -14,7 +14,7 @@ from ros2_vistars.stages.segmentation.labels import DIP, DOUBT, FLOOR, OBSTACLE,
 NEAREST, FREE, OPEN, RISE, FOOT, FOOT_SD, GROUNDED = range(7)
 CONTOUR_SD = 0.006
 _VAGUE_DIP = 0.08  # flow cannot vouch for floor nearer the horizon than this
-_WALLED_SHARE = 0.3
+_WALLED_SHARE, _WIDEST_FACE_M = 0.3, 0.6
 
 
 @kernel
@@ -81,16 +81,33 @@ def _fill_between(dips: Floats, height_m: float, out: Floats) -> None:
 
 
 @inlined
-def _wall_off(dips: Floats, height_m: float, out: Floats) -> None:
-    """A wide blank that runs off the bottom of the view is a wall, nearer than any floor in it."""
+def _edge_m(out: Floats, ray: int, outward: int) -> float:
+    """Return the nearest obstacle on the three rays from this one outward, else infinity."""
+    nearest_m = math.inf
+    for each in range(ray, ray + 3 * outward, outward):
+        if 0 <= each < out.shape[1] and out[NEAREST, each] < nearest_m:
+            nearest_m = out[NEAREST, each]
+    return nearest_m
+
+
+@inlined
+def _wall_off(dips: Floats, height_m: float, ray_rad: float, out: Floats) -> None:
+    """Place the blanks that have no foot, as they run from the horizon off the bottom of the view.
+
+    A narrow one is a face as grey as the floor, which stands with the edge beside it. A wide one
+    is a wall, nearer than any floor in view.
+    """
     count, start = out.shape[1], 0
     for ray in range(count + 1):
         if ray < count and dips[TALL, ray] == ENDLESS and out[OPEN, ray] == 0:
             continue
-        if ray - start > _WALLED_SHARE * count:
+        edge_m = min(_edge_m(out, start, -1), _edge_m(out, ray - 1, 1))
+        is_face = (ray - start) * ray_rad * edge_m < _WIDEST_FACE_M
+        if is_face or ray - start > _WALLED_SHARE * count:
             for inside in range(start, ray):
-                if not out[NEAREST, inside] < height_m / dips[BOTTOM, inside]:
-                    out[NEAREST, inside], out[RISE, inside] = height_m / dips[BOTTOM, inside], 0.0
+                range_m = edge_m if is_face else height_m / dips[BOTTOM, inside]
+                if not out[NEAREST, inside] < range_m:
+                    out[NEAREST, inside], out[RISE, inside] = range_m, 0.0
         start = ray + 1
 
 
@@ -156,7 +173,7 @@ def collapse(
         out[FOOT, ray], out[FOOT_SD, ray] = (foot if foot > 0.015 else math.nan), foot_sd
         out[GROUNDED, ray] = open_dip < max(foot, _VAGUE_DIP) + 2 * cell_rad
     _fill_between(dips, height_m, out)
-    _wall_off(dips, height_m, out)
+    _wall_off(dips, height_m, cell_rad / 2, out)
     return out
 
 

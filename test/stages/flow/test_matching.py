@@ -58,10 +58,9 @@ def test_precision_agrees_with_slow_code():
     patch = np.s_[top : top + 8, left : left + 8]
     moved = cv2.getRectSubPix(reference, (8, 8), (left + 3.5 - 1.5, top + 3.5 - 0.25))
     error = 64 * np.var(moved - current[patch]) + matching._QUANTISATION
+    false = matching._NOISE_TEXTURE * error
     energy, axes = np.linalg.eigh(64 * np.cov(gx[patch].ravel(), gy[patch].ravel(), bias=True))
-    energy = (energy - matching._NOISE_TEXTURE * error - [matching._STAIRCASE * energy[1], 0]).clip(
-        0
-    )
+    energy = (energy - false - [matching._STAIRCASE * energy[1], 0]).clip(0)
     known = energy / (
         error * matching._SAMPLES_PER_NOISE / 64 + energy * matching._BEST_VARIANCE_PX2
     )

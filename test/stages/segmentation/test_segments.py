@@ -38,7 +38,7 @@ def test_an_obstacle_is_ranged_and_timed(scene):
 
 
 def test_an_object_has_its_bearing_and_width_and_stands_out_from_its_surround():
-    step, exposure = watch(room(box(1.0, left_m=0.2, width_m=0.2)))
+    step, exposure = watch(room(box(1.0, left_m=0.25, width_m=0.1)))
     nearest = min(step.segments.objects, key=lambda seen: seen.range_m)
     depth_m = 1.0 - exposure.pose.x_m - step.segments.scan.forward_m
     assert nearest.bearing_rad + nearest.width_rad / 2 == pytest.approx(
