@@ -25,7 +25,7 @@ _STAIRCASE = 0.015  # and a straight edge this much along itself, for each unit 
 _SAMPLES_PER_NOISE = 4.0  # blurring makes neighbouring pixels share their noise
 _BEST_VARIANCE_PX2 = 0.025**2
 _SETTLED_PX2 = 0.12**2
-_GOOD_ENOUGH = 0.15  # error for each unit of gradient energy; about half a pixel off
+_GOOD, _FAIR = 0.2, 0.5  # error for each unit of gradient energy, at which the search stops
 _SAME_PX = 0.7
 _TRUSTED = 3  # later guesses must fit clearly better, the more so the farther they leap
 
@@ -147,7 +147,7 @@ def match(
             u, v = _candidate(guesses_px, flow, row, column, 0)
             fit = _compare(reference, left - u, top - v, patch)
             for index in range(1, len(guesses_px) + 2 if steps else 0):
-                if fit[0] < _GOOD_ENOUGH * (xx + yy):
+                if fit[0] < (_GOOD if index < _TRUSTED else _FAIR) * (xx + yy):
                     break
                 other_u, other_v = _candidate(guesses_px, flow, row, column, index)
                 leap_px = abs(other_u - u) + abs(other_v - v)

@@ -21,6 +21,7 @@ _LEVER_M = 0.02  # doubt about how far ahead of the axle the camera swings
 _NEAREST_HEIGHTS = 1.0  # few things come nearer than the camera is high
 _SPIRAL_S = 0.3  # shake bends each frame's flow, so the spiral cells integrate over this
 _FLOOR_SHARE = 0.1
+_LESSON_EVERY = 2  # steps: spans overlap, so the mount learns little from every one
 _STALLED_SHARE = 0.75
 
 
@@ -42,9 +43,11 @@ class HeadingStage:
         self._tracker = floor.MountTracker(Mount(1.0, 0.0))
         self._rotation_rad_s = np.zeros(3)
         self._curvature_per_m = math.nan
+        self._steps = 0
 
     def step(self, flow: Flow) -> SelfMotion:
         """Return the self-motion over one flow field."""
+        self._steps += 1
         if flow.camera.mount != self._tracker.told:
             self._tracker = floor.MountTracker(flow.camera.mount)
         expected = self._from_odometry(flow.stride) if flow.stride else self._from_habit(flow)
@@ -97,7 +100,8 @@ class HeadingStage:
 
         # Take the prior back out of the fit, or the tracker would hear its own opinion.
         kept = max(fit.covariance[4, 4], fit.covariance[5, 5]) / expected.direction_sd_rad**2
-        if kept < 0.7 and stride.whole.x_m > 0.2 * mount.height_m:
+        telling = kept < 0.7 and stride.whole.x_m > 0.2 * mount.height_m
+        if telling and self._steps % _LESSON_EVERY == 1:
             seen = travel_m / distance_m + correction / (1 - kept)
             variance = expected.direction_sd_rad**2 * kept / (1 - kept) + (2 * _WOBBLE_RAD) ** 2
             self._tracker.see_heading(seen, -(fit.axes[0] @ correction) / (1 - kept), variance)
@@ -118,7 +122,7 @@ class HeadingStage:
         metres, share = floor.floor_travel_m(fit.cells, maps[0], maps[1], plane)
         if share < _FLOOR_SHARE:  # a few marks on a plain floor would lead the mount astray
             return travel, False
-        if travel.sd_m < 0.08 * travel.metres:
+        if travel.sd_m < 0.08 * travel.metres and self._steps % _LESSON_EVERY == 0:
             self._tracker.see_floor(fit.cells, nearness, variance)
         if abs(metres - travel.metres) < 3 * travel.sd_m + 0.15 * metres:
             return travel._replace(metres=metres, sd_m=0.0), False
