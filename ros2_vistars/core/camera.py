@@ -92,7 +92,7 @@ class Mount(NamedTuple):
 
     @functools.lru_cache(maxsize=4)  # noqa: B019 - several stages ask at every step
     def rotation(self) -> Doubles:
-        """Return the 3x3 matrix that takes a vector from optical axes to the body's. It is shared."""
+        """Return the shared 3x3 matrix that takes a vector from optical axes to the body's."""
         cp, sp = math.cos(self.pitch_rad), math.sin(self.pitch_rad)
         cr, sr = math.cos(self.roll_rad), math.sin(self.roll_rad)
         cy, sy = math.cos(self.yaw_rad), math.sin(self.yaw_rad)

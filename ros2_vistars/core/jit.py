@@ -8,7 +8,7 @@ import numba
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 # Everything in fastmath but `nnan` and `ninf`, which would delete the tests for unknown values.
-_OPTIONS = {
+_OPTIONS: dict[str, Any] = {
     "fastmath": {"nsz", "arcp", "contract", "afn", "reassoc"},
     "error_model": "numpy",
     "nogil": True,
@@ -26,4 +26,4 @@ def kernel(function: _Function) -> _Function:
 
 def inlined(function: _Function) -> _Function:
     """Compile a small helper that is folded into its callers. It cannot allocate arrays."""
-    return cast(_Function, numba.njit(forceinline=True, _nrt=False, **_OPTIONS)(function))
+    return cast(_Function, numba.njit(**_OPTIONS | {"forceinline": True, "_nrt": False})(function))

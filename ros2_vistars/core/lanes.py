@@ -6,6 +6,7 @@ and with numbers. Nothing here checks bounds.
 """
 
 import operator
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
@@ -34,6 +35,11 @@ class _LanesModel(models.PrimitiveModel):
         super().__init__(manager, kind, _VECTOR)
 
 
+def _operation(typer: Callable[..., Any]) -> Callable[..., Any]:
+    """Declare an operation. Kernels call it without its first argument, numba's typing context."""
+    return intrinsic(typer)
+
+
 def _shuffled(builder: Any, vector: Any, order: list[int]) -> Any:
     return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_INDEX, WIDTH), order))
 
@@ -57,7 +63,7 @@ def _is_image(kind: Any) -> bool:
     return (kind.dtype, kind.ndim, kind.layout) == (types.float32, 2, "C")
 
 
-@intrinsic
+@_operation
 def load(_: Any, image: Any, row: Any, column: Any) -> Any:
     """Return `image[row, column : column + 8]`."""
 
@@ -67,7 +73,7 @@ def load(_: Any, image: Any, row: Any, column: Any) -> Any:
     return (_LANES(image, row, column), build) if _is_image(image) else None
 
 
-@intrinsic
+@_operation
 def store(_: Any, image: Any, row: Any, column: Any, lanes: Any) -> Any:
     """Set `image[row, column : column + 8]`."""
 
@@ -77,13 +83,13 @@ def store(_: Any, image: Any, row: Any, column: Any, lanes: Any) -> Any:
     return (types.void(image, row, column, lanes), build) if _is_image(image) else None
 
 
-@intrinsic
+@_operation
 def zeros(_: Any) -> Any:
     """Return eight zeros."""
     return _LANES(), lambda *_: _VECTOR(None)
 
 
-@intrinsic
+@_operation
 def total(_: Any, lanes: Any) -> Any:
     """Return the sum of the eight values."""
 
@@ -97,7 +103,7 @@ def total(_: Any, lanes: Any) -> Any:
     return types.float64(lanes), build
 
 
-@intrinsic
+@_operation
 def root(_: Any, lanes: Any) -> Any:
     """Return the square roots."""
 
@@ -110,7 +116,7 @@ def root(_: Any, lanes: Any) -> Any:
     return _LANES(lanes), build
 
 
-@intrinsic
+@_operation
 def positive(_: Any, lanes: Any) -> Any:
     """Return the values, with zero for any that is negative."""
 

@@ -17,11 +17,11 @@ def noise_level(image: Bytes) -> float:
         for left in range(2, image.shape[1] - 10, 18):
             if not 8 < image[top, left] < 250:  # clipped pixels show no noise
                 continue
-            roughness = 0
+            roughness = np.int32(0)
             for y in range(top, top + 4):
                 for x in range(left, left + 8):
                     roughness += abs(np.int32(image[y, x]) - np.int32(image[y + 2, x + 2]))
-            histogram[min(roughness // 2, 255)] += 1
+            histogram[min(int(roughness) // 2, 255)] += 1
             count += 1
     level, seen = 0, histogram[0]
     while seen < count // 10:

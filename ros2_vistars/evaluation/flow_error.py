@@ -1,6 +1,7 @@
 """End-point error of dense flow, on Middlebury's pairs and on rendered drives."""
 
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -41,7 +42,7 @@ def study(setup: Setup) -> Iterator[Figure]:
             yield Figure(f"Flow error, {what}", name, float(np.mean(errors)), "px")
 
 
-def _grey(path: object) -> Bytes:
+def _grey(path: Path) -> Bytes:
     return np.asarray(cv2.imread(str(path), cv2.IMREAD_GRAYSCALE), np.uint8)
 
 
@@ -59,6 +60,6 @@ def _rendered(seeds: Iterable[int]) -> Iterator[_Pair]:
             landed = rig.pixels() + true
             inside = ((landed >= 0) & (landed <= rig.pixels()[-1, -1])).all(axis=2)
             true[~(inside & (np.linalg.norm(true, axis=2) <= _LARGEST_PX))] = np.nan
-            images = first.sensed.frame.image, second.sensed.frame.image
+            images = first.frame.image, second.frame.image
             if all(image.any() for image in images):
                 yield (*images, true)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ros2_vistars.core.records import Sensed
+from ros2_vistars.core.records import Frame, Sensed
 from ros2_vistars.core.robot import Command
 from ros2_vistars.sim.builtin import BuiltinWorld
 from ros2_vistars.sim.rig import Rig
@@ -18,6 +18,17 @@ class Shot(NamedTuple):
 
     sensed: Sensed
     exposure: Exposure
+
+    @property
+    def frame(self) -> Frame:
+        """The picture."""
+        return frame_of(self.sensed)
+
+
+def frame_of(sensed: Sensed) -> Frame:
+    """Return the frame that a frame camera gave."""
+    assert isinstance(sensed.frame, Frame)
+    return sensed.frame
 
 
 def film(scene: Scene, rig: Rig, command: Command, frames: int) -> Iterator[Shot]:

@@ -12,7 +12,7 @@ from ros2_vistars.config import Config
 from ros2_vistars.core.arrays import Doubles
 from ros2_vistars.core.records import Frame, Order, SelfMotion, Sensed
 from ros2_vistars.core.robot import Command
-from ros2_vistars.evaluation.footage import film
+from ros2_vistars.evaluation.footage import film, frame_of
 from ros2_vistars.evaluation.studies import Figure, Setup
 from ros2_vistars.io.recording import open_recording
 from ros2_vistars.pipeline import Pipeline
@@ -87,12 +87,12 @@ def _rendered(config: Config, scene: Scene, seed: int, command: Command) -> _Cli
     rig = Rig.draw(seed)
     shots, oracle = list(film(scene, rig, command, _FRAMES))[3:], Oracle(scene, rig)
     poses = [oracle.camera_pose(shot.exposure) for shot in shots]
-    return rig.told(config), [shot.sensed.frame for shot in shots], poses
+    return rig.told(config), [shot.frame for shot in shots], poses
 
 
 def _kitti(config: Config, folder: Path) -> _Clip:
     with open_recording(folder, config, fps=10.0) as recording:
-        frames = [sensed.frame for sensed in recording]
+        frames = [frame_of(sensed) for sensed in recording]
     poses = np.loadtxt(folder / "poses.txt").reshape(-1, 3, 4)
     return config, frames, [(pose[:, 3], pose[:, :3]) for pose in poses]
 

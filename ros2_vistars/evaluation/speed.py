@@ -3,6 +3,7 @@
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from ros2_vistars.core.camera import Lens
 from ros2_vistars.core.records import Order, Sensed
 from ros2_vistars.evaluation.drivers import PipelineDriver
 from ros2_vistars.evaluation.episode import run_episode
+from ros2_vistars.evaluation.footage import frame_of
 from ros2_vistars.evaluation.heading_error import five_point
 from ros2_vistars.evaluation.studies import Figure, Setup
 from ros2_vistars.pipeline import Pipeline, warm_up
@@ -78,7 +80,7 @@ def _time_drive(
         views = [timed("chain", pipeline.step, *each).view for each in batch]
         for view in views:
             motion = timed("heading", heading.step, timed("flow", flow.step, view, motion))
-        frames = [sensed.frame for sensed, _ in batch]
-        for first, second in zip(frames, frames[1:], strict=False):
+        frames = [frame_of(sensed) for sensed, _ in batch]
+        for first, second in pairwise(frames):
             timed("dis", dis.dense, first.image, second.image)
         timed("five_point", five_point, frames[0], frames[1])

@@ -37,7 +37,7 @@ _HELD_OUT = tuple(product((3.5, 4.5), (1.0, -4.0, 8.0)))  # range in m, bearing 
 
 
 def study(setup: Setup) -> Iterator[Figure]:
-    """Yield the RMS gap between the two paths, for obstacles that the settings were not fitted on."""
+    """Yield the RMS gap between the two paths, for obstacles that were held out."""
     gaps_m = [gap_m(setup.config.updated(WALKER), *place) for place in _HELD_OUT]
     for method, value in (("mean", np.mean(gaps_m)), ("worst", np.max(gaps_m))):
         yield Figure("Gap from Fajen and Warren's path, RMS", method, 100 * float(value), "cm")

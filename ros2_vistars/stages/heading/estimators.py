@@ -1,6 +1,7 @@
 """Two ways from flow to self-motion: MSTd, and the least-squares focus that is its baseline."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -118,4 +119,7 @@ class LeastSquares:
         return Fit(cells, base_rad, axes_about(direction), np.zeros(UNKNOWNS), np.diag(sd) ** 2)
 
 
-ESTIMATORS = {"mstd": Mstd, "least_squares": LeastSquares}
+ESTIMATORS: dict[str, Callable[[HeadingSettings], Estimator]] = {
+    "mstd": Mstd,
+    "least_squares": LeastSquares,
+}

@@ -9,7 +9,7 @@ from ros2_vistars.core.arrays import Doubles, Floats
 from ros2_vistars.core.camera import Mount
 from ros2_vistars.core.records import Flow, SelfMotion, Stride
 from ros2_vistars.stages.heading import floor, spirals
-from ros2_vistars.stages.heading.estimators import ESTIMATORS, Estimator, Expected, Fit
+from ros2_vistars.stages.heading.estimators import ESTIMATORS, Expected, Fit
 from ros2_vistars.stages.heading.refine import in_units, read
 from ros2_vistars.stages.heading.settings import HeadingSettings
 
@@ -39,7 +39,7 @@ class HeadingStage:
 
     def __init__(self, settings: HeadingSettings) -> None:
         self._settings = settings
-        self._estimate: Estimator = ESTIMATORS[settings.method](settings)
+        self._estimate = ESTIMATORS[settings.method](settings)
         self._tracker = floor.MountTracker(Mount(1.0, 0.0))
         self._rotation_rad_s = np.zeros(3)
         self._curvature_per_m = math.nan
@@ -138,7 +138,7 @@ class HeadingStage:
         sign = 1.0 if 2 * np.count_nonzero(sure > 0) >= len(sure) else -1.0
         # On an arc, the chord over the span lags the chord of the last step by half the turn.
         lead_rad = rotation * (flow.span_s - flow.step_s) / 2
-        x, y, z = ahead = fit.direction * math.copysign(1.0, fit.direction[2])
+        x, _, z = ahead = fit.direction * math.copysign(1.0, fit.direction[2])
         last = sign * fit.direction
         last = last + lead_rad[[1, 2, 0]] * last[[2, 0, 1]] - lead_rad[[2, 0, 1]] * last[[1, 2, 0]]
         mount = self._tracker.mount

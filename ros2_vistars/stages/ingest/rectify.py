@@ -50,7 +50,7 @@ class Rectifier:
             )
         elif self.camera.upside_down:
             pixels = cv2.flip(pixels, -1)
-        return np.require(pixels, np.uint8, "CW")
+        return np.require(pixels, np.uint8, ["C", "W"])
 
 
 def _is_pinhole(lens: Lens) -> bool:

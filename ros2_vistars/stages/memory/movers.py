@@ -68,12 +68,12 @@ class MoverTracker:
             sighting = _placed(seen, camera)
             gate_m = _GATE_M * (1 + seen.range_m**2)
             near = [t for t in self._tracks if abs(t.at - sighting.at) < gate_m]
-            track = max(near, key=lambda t: t.credit_s, default=None)
-            if track is None and seen.moving:
+            best = max(near, key=lambda t: t.credit_s, default=None)
+            if best is None and seen.moving:
                 self._tracks.append(replace(sighting, credit_s=step_s))
-            elif track and track in free and (seen.moving or track.credit_s >= _BELIEVED_S):
-                free.remove(track)
-                track.correct(seen, sighting, step_s)
+            elif best and best in free and (seen.moving or best.credit_s >= _BELIEVED_S):
+                free.remove(best)
+                best.correct(seen, sighting, step_s)
         self._tracks = [track for track in self._tracks if track.lasts(self._coast_s)]
         return tuple(
             Mover(t.at.real, t.at.imag, t.velocity.real, t.velocity.imag, t.radius_m)

@@ -62,11 +62,13 @@ class MemoryStage:
         up_rad = math.atan((camera.cy - 16) / camera.focal_px) - pitch_rad
         down_rad = math.atan((camera.height - 16 - camera.cy) / camera.focal_px) + pitch_rad
         return Look(
-            *map(float, at),
+            float(at.x_m),
+            float(at.y_m),
+            float(at.yaw_rad),
             lowest_slope=-0.85 * math.tan(min(down_rad, 1.4)),
             highest_slope=0.85 * math.tan(up_rad),
             height_m=motion.mount.height_m,
-            advancing=view.speed_m_s > _ADVANCING_M_S or view.pose is None,
+            advancing=bool(view.speed_m_s > _ADVANCING_M_S or view.pose is None),
             reach_m=self._settings.reach_m,
             weight=min(step_s / _NOMINAL_STEP_S, 1.5),
             faded=0.75 * moved_m / self._settings.fade_m,

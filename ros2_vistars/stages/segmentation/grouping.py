@@ -71,13 +71,13 @@ def _settle(forms: Doubles, still: tuple[float, float], out: Doubles) -> None:
     ahead_m, left_m = still
     prior = 1 / (0.01 + 4 * still[0] ** 2)
     for tolerance in (300 * _MISFIT, 30 * _MISFIT, 4 * _MISFIT, _MISFIT, _MISFIT):
-        aa, al, ll, a, l = prior, 0.0, prior, prior * still[0], prior * still[1]
+        aa, al, ll, ahead, left = prior, 0.0, prior, prior * still[0], prior * still[1]
         for cell in forms:
             weight = cell[6] / (1 + _misfit(cell, ahead_m, left_m) / tolerance) ** 2
             aa, al, ll = aa + weight * cell[0], al + weight * cell[1], ll + weight * cell[2]
-            a, l = a + weight * cell[3], l + weight * cell[4]
+            ahead, left = ahead + weight * cell[3], left + weight * cell[4]
         det = aa * ll - al * al
-        ahead_m, left_m = (ll * a - al * l) / det, (aa * l - al * a) / det
+        ahead_m, left_m = (ll * ahead - al * left) / det, (aa * left - al * ahead) / det
     out[AHEAD], out[LEFT], out[AHEAD_VAR], out[LEFT_VAR] = ahead_m, left_m, ll / det, aa / det
     out[TOP_DIP], weights = out[FOOT_DIP], 1.0
     for cell in forms:
@@ -106,6 +106,8 @@ def fit(
     labels, places, rays = cells
     _, _, focal, cx, cy = pinhole
     m = to_body
+    # A cell's chi-square as a quadratic form in (ahead, left): its matrix (3), its linear (2) and
+    # constant terms, then the cell's weight and its dip.
     forms = np.empty((labels.size, 8))
     for out in objects:
         first, last, count = int(out[FIRST]), int(out[LAST]), 0

@@ -46,7 +46,7 @@ def _unexplained(
     high: float,
     slack: float,
 ) -> tuple[float, float]:
-    """Return the chi-square of flow `e` against `d` times the best nearness in a range, and that."""
+    """Fit flow `e` by `d` times a nearness in a range. Return the chi-square and the nearness."""
     det = max(p[0] * p[2] - p[1] * p[1], 0.0)
     scale = 1 / (1 + slack * (p[0] + p[2]) + slack * slack * det)
     xx, xy, yy = (p[0] + slack * det) * scale, p[1] * scale, (p[2] + slack * det) * scale

@@ -54,7 +54,7 @@ def measure(
     height_m: float,
     half_width_m: float,
 ) -> tuple[float, float, float]:
-    """Return the nearest mover's range, its growth over the flow's span, and that one's variance."""
+    """Return the nearest mover's range, and its growth over the flow's span with a variance."""
     xy, parallax_px, precision = flow
     rows, columns = labels.shape
     ranges_m, found = np.empty(labels.size), 0

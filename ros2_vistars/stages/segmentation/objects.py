@@ -15,7 +15,7 @@ from ros2_vistars.stages.segmentation.grouping import (
     LEFT_VAR,
 )
 from ros2_vistars.stages.segmentation.labels import DIP, MOVER
-from ros2_vistars.stages.segmentation.rays import FOOT, GROUNDED, NEAREST, RISE
+from ros2_vistars.stages.segmentation.rays import GROUNDED, NEAREST, RISE
 from ros2_vistars.stages.segmentation.settings import SegmentationSettings
 
 _NARROWEST_RAD, _WIDEST_M = 0.1, 0.8  # of movers: a narrower one's expansion cannot be read
@@ -46,7 +46,7 @@ class Suspects:
 
 
 class ObjectReader:
-    """Reads the groups of one view. A crossing mover's flow misplaces it, so this mends the rays."""
+    """Reads the groups of one view, and mends the rays that a crossing mover's flow misplaced."""
 
     def __init__(
         self,

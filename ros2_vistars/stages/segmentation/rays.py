@@ -20,7 +20,7 @@ _WALLED_SHARE, _WIDEST_FACE_M = 0.3, 0.6
 @kernel
 def ray_of_cells(places: Floats, bearings: Floats) -> Ints:
     """Return, for each cell, the first of the two rays that it lies between."""
-    rays = np.empty(places.shape[1:], np.int32)
+    rays = np.empty((places.shape[1], places.shape[2]), np.int32)
     sines = np.sin(bearings)
     for row in range(rays.shape[0]):
         ray = len(bearings) - 2
@@ -64,13 +64,10 @@ def _fill_between(dips: Floats, height_m: float, out: Floats) -> None:
     """Take a blank stretch under the horizon as upright if obstacles stand at both its ends."""
     count, start = out.shape[1], 0
     for ray in range(count + 1):
-        if (
-            ray < count
-            and dips[LOW, ray] < ENDLESS
-            and not out[NEAREST, ray] * dips[LOW, ray] < 1.25 * height_m
-        ):
-            if ray == start or abs(dips[LOW, ray] - dips[LOW, ray - 1]) < 0.03:
-                continue
+        foot = dips[LOW, ray] if ray < count else ENDLESS
+        joins = foot < ENDLESS and (ray == start or abs(foot - dips[LOW, ray - 1]) < 0.03)
+        if joins and not out[NEAREST, ray] * foot < 1.25 * height_m:
+            continue
         if 0 < start < ray < count:
             first = out[NEAREST, start - 1] * dips[LOW, start] / height_m
             last = out[NEAREST, ray] * dips[LOW, ray - 1] / height_m

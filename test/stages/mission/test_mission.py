@@ -1,4 +1,5 @@
 import math
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -16,7 +17,7 @@ NOTHING = np.empty((0, 2), np.float32)
 
 
 def fence(*corners):
-    sides = [np.linspace(a, b, 100) for a, b in zip(corners, corners[1:], strict=False)]
+    sides = [np.linspace(a, b, 100) for a, b in pairwise(corners)]
     return np.concatenate(sides).astype(np.float32)
 
 
