@@ -37,7 +37,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
     if not chosen:
         raise SettingError("--nodes is empty: give all, stages, guard, or the names of stages")
     with open_session(ros_args(args), args.parent) as session:
-        # Joining the graph and starting the guard come first, so that discovery runs during imports.
+        # The graph and the guard come first, so that discovery runs during the slow imports.
         config = with_overrides(config, [session.node("_vistars_run", with_services=False)])
         keeper = GuardKeeper(config, ros_args(args), session.end)
         with keeper if chosen & {"all", "guard"} else nullcontext():
