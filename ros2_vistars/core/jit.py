@@ -14,6 +14,7 @@ _OPTIONS: dict[str, Any] = {
     "nogil": True,
     "cache": True,
 }
+_INLINED: dict[str, Any] = {**_OPTIONS, "forceinline": True, "_nrt": False}
 
 
 def kernel(function: _Function) -> _Function:
@@ -26,4 +27,4 @@ def kernel(function: _Function) -> _Function:
 
 def inlined(function: _Function) -> _Function:
     """Compile a small helper that is folded into its callers. It cannot allocate arrays."""
-    return cast(_Function, numba.njit(**_OPTIONS | {"forceinline": True, "_nrt": False})(function))
+    return cast(_Function, numba.njit(**_INLINED)(function))
