@@ -39,18 +39,21 @@ def run(args: argparse.Namespace, config: Config) -> int:
     vacancy = (path, args.force or config.route.overwrite, "pass --force")
     check_vacant(*vacancy)
     pipeline, order = Pipeline(config), Order(1, Task.TEACH)
-    with open_recording(args.recording, config, args.topic, args.fps) as recording:
-        with _interruption() as interrupted, announcing_compilation():
-            for sensed in progress(recording, recording.frames):
-                pipeline.step(sensed, order)
-                if interrupted.is_set():
-                    break
-            route = pipeline.taught()
-            check_vacant(*vacancy)
-            try:
-                write_route(path, route)
-            except RouteError as error:
-                raise RouteError(f"{error}: free some space, or give another --route") from None
+    with (
+        open_recording(args.recording, config, args.topic, args.fps) as recording,
+        _interruption() as interrupted,
+        announcing_compilation(),
+    ):
+        for sensed in progress(recording, recording.frames):
+            pipeline.step(sensed, order)
+            if interrupted.is_set():
+                break
+        route = pipeline.taught()
+        check_vacant(*vacancy)
+        try:
+            write_route(path, route)
+        except RouteError as error:
+            raise RouteError(f"{error}: free some space, or give another --route") from None
     if 2 * sum(map(is_bland, route.synapses)) > len(route.synapses):
         _log.warning("most of this route is too bland to recognise: see `vistars info`")
     print(f"{'Interrupted: saved' if interrupted.is_set() else 'Taught'} {route.extent}\n{path}")

@@ -15,7 +15,7 @@ from ros2_vistars.config import Config
 from ros2_vistars.core.arrays import Bytes, Doubles, Mask
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.core.robot import Command
-from ros2_vistars.core.route import Burst
+from ros2_vistars.core.route import Burst, Field
 from ros2_vistars.evaluation.studies import Figure, Setup
 from ros2_vistars.sim.builtin import BuiltinWorld
 from ros2_vistars.sim.routes import Leg, furnished, rig_for
@@ -37,6 +37,7 @@ _ASIDE_M = 0.01  # between the two traversals
 class _Run(NamedTuple):
     bursts: list[Burst]
     along_m: Doubles
+    field: Field
 
 
 def study(setup: Setup) -> Iterator[Figure]:
@@ -44,7 +45,10 @@ def study(setup: Setup) -> Iterator[Figure]:
     scores: dict[tuple[str, str], list[float]] = {}
     for seed in setup.seeds:
         first, second = (_traverse(seed, day, setup.config) for day in (0, 1))
-        plays = {"second traversal": second, "reversed": _Run(*(part[::-1] for part in second))}
+        plays = {
+            "second traversal": second,
+            "reversed": _Run(second.bursts[::-1], second.along_m[::-1], second.field),
+        }
         kinds, panels = np.array([burst.kinds for burst in first.bursts]), []
         learnable = learn(kinds, np.full(len(kinds), SPEED_M_S * BURST_S))
         for start_m, length_m in STRETCHES_M:
@@ -79,7 +83,7 @@ def _traverse(seed: int, day: int, config: Config) -> _Run:
         retina = retina or Retina(view.camera, field_of(view.camera))
         bursts.append(cells.fire(retina(view.image)))
         along_m.append(world.truth.pose.x_m)
-    return _Run(bursts, np.array(along_m))
+    return _Run(bursts, np.array(along_m), field_of(view.camera))
 
 
 def _within(run: _Run, start_m: float, length_m: float) -> Mask:
@@ -88,7 +92,7 @@ def _within(run: _Run, start_m: float, length_m: float) -> Mask:
 
 def _replay(run: _Run, synapses: Bytes) -> list[Response]:
     depressed = np.where(synapses & 15, synapses & 15, 255).reshape(len(synapses), -1)
-    axons, responses = Axons(), []
+    axons, responses = Axons(run.field), []
     for burst in run.bursts:
         quietest = (depressed == burst.kinds.ravel()).sum(axis=1, dtype=np.uint16).argmax()
         responses.append(axons.respond(burst, synapses[quietest]))

@@ -23,7 +23,7 @@ from ros2_vistars.stages.steering.stage import SteeringStage
 
 _SIZE, _PATCH, _SHIFT = (115, 44), (9, 9), 35
 # The best of a small search on the tuning seeds.
-TURN_GAIN_PER_S, ALONG_GAIN_PER_S, _NOISE_CORRELATION = 1.0, 0.6, 0.1
+TURN_GAIN_PER_S, ALONG_GAIN_PER_S, _NOISE_CORRELATION = 1.0, 0.3, 0.1
 _WINDOW = 4
 _SEQUENCE, _SPEEDS, _NEIGHBOURS = 10, np.arange(0.4, 2.61, 0.2), 150
 

@@ -39,8 +39,9 @@ class Repeat:
         if not cue.status.state.moves or cue.pose is None:
             return Intent(cue.status, stamp_s, hold=True)
         if cue.look_round:
+            self._navigator = Navigator(self._settings, self._robot)  # standing is not being stuck
             return Intent(cue.status, stamp_s, _LOOKING_RAD, reach_m=0.02, hold=True)
-        if not -0.3 < cue.along_m - self._passed_m:
+        if cue.along_m < self._passed_m - 0.3:
             self._passed_m = 0.0
         from_m = max(cue.along_m, self._passed_m)
         path = self._route.stretch_m(from_m, _PLANNED_M) @ (1, 1j)

@@ -14,7 +14,8 @@ from ros2_vistars.core.arrays import Floats, Ints
 from ros2_vistars.core.route import CLUSTERS, KINDS, TAPS
 
 STEP_MS, STEPS = 1.0, 25  # of one burst
-LOBES = 2  # the left and the right half of the field
+SKYLINE, FLOOR = range(2)  # the lobes, by what their clusters look at
+LOBES = 2
 
 # Potentials rest at 0 and are in units of a PN's threshold. A spike resets its cell to rest.
 PN_TAU_MS, PN_ADAPTATION, PN_ADAPTATION_TAU_MS = 20.0, 0.5, 20.0

@@ -8,12 +8,14 @@ import numpy as np
 from ros2_vistars.core.arrays import Doubles, Floats
 from ros2_vistars.core.jit import kernel
 from ros2_vistars.core.pose import Pose
-from ros2_vistars.stages.route.scan import SHIFT_BLOCK, WIDEST_SHIFTS, Scanner
+from ros2_vistars.stages.route.scan import MOST_NOD, SHIFT_BLOCK, WIDEST_SHIFTS, Scanner
 
 _SHARPNESS = 0.05  # nats for each unit of summed drive
 _SDS = 2.4  # how much of the doubt a scan covers
 _LEAST_REACH_M, _MOST_REACH_M = 0.02, 0.4
 _FINE_M = 0.018  # near floor looks different from this far away
+_STAGGER = np.array([0.7549, 0.5698])  # steps that fill a square evenly
+_CLEAR_SKYLINE = 0.22  # of mean drive
 _BAND_M = 0.09
 _FEWEST_STEPS, _MOST_STEPS = 2, 8  # to each side
 
@@ -26,24 +28,47 @@ class Fix(NamedTuple):
     spread: Doubles  # (3, 3)
 
 
-def locate(scanner: Scanner, contrast: Floats, compartment: int, eye: Pose, prior: Doubles) -> Fix:
-    """Return the fix, given the expected pose and its covariance, in its own axes."""
-    fix, cell_m = _scan(scanner, contrast, compartment, eye, prior)
+def locate(
+    scanner: Scanner, contrast: Floats, compartment: int, eye: Pose, prior: Doubles, look: int
+) -> Fix:
+    """Return the fix, given the expected pose and its covariance, in its own axes.
+
+    A wide scan can step over the floor's narrow peak, so each look staggers its grid anew.
+    """
+    stagger = (look * _STAGGER + 0.5) % 1 - 0.5
+    fix, cell_m = _scan(scanner, contrast, compartment, eye, prior, stagger)
     if cell_m > _FINE_M:
         close = np.diag([cell_m / _SDS, cell_m / _SDS, 2 * scanner.column_rad]) ** 2
-        refined, _ = _scan(scanner, contrast, compartment, fix.likeliest, close)
+        refined, _ = _scan(scanner, contrast, compartment, fix.likeliest, close, np.zeros(2))
         return fix._replace(likeliest=refined.likeliest)
     return fix
 
 
+def find_nod(scanner: Scanner, contrast: Floats, compartment: int, eye: Pose) -> float:
+    """Return how many rows lower the skyline lies than when taught, or 0 if it does not show."""
+    drives = scanner.nods(contrast, compartment, eye)
+    best = min(max(int(drives.argmax()), 1), 2 * MOST_NOD - 1)
+    above, peak, below = drives[best - 1 : best + 2].tolist()
+    if peak < _CLEAR_SKYLINE:
+        return 0.0
+    between = (below - above) / max(2 * (2 * peak - above - below), 1e-6)
+    return best - MOST_NOD + min(max(between, -1.0), 1.0)
+
+
 def _scan(
-    scanner: Scanner, contrast: Floats, compartment: int, eye: Pose, prior: Doubles
+    scanner: Scanner,
+    contrast: Floats,
+    compartment: int,
+    eye: Pose,
+    prior: Doubles,
+    stagger: Doubles,
 ) -> tuple[Fix, float]:
     sds = np.sqrt(prior.diagonal())
     reach_m = np.clip(_SDS * sds[:2], _LEAST_REACH_M, _MOST_REACH_M)
     ahead, aside = np.clip(np.ceil(reach_m / _FINE_M), _FEWEST_STEPS, _MOST_STEPS).astype(int)
     cell = np.array([*reach_m / (ahead, aside), scanner.column_rad])
     offsets_m = np.mgrid[-aside : aside + 1, -ahead : ahead + 1][::-1].reshape(2, -1).T * cell[:2]
+    offsets_m += stagger * cell[:2]
     shifts = min(
         SHIFT_BLOCK * math.ceil(6 * sds[2] / scanner.column_rad / SHIFT_BLOCK), WIDEST_SHIFTS
     )

@@ -19,11 +19,12 @@ from ros2_vistars.stages.route.track import TICK_M, TICK_RAD, Track
 _START_DOUBT = Pose(0.15, 0.15, 0.16)
 _JOINING_DOUBT = Pose(0.12, 0.12, 0.06)
 _NEUTRAL_FAMILIARITY, _JOINING_FAMILIARITY = 0.17, 0.33
+_NEUTRAL_SKYLINE = 0.05
 _TELLING_SPIKES = 100
 # Evidence counts looks: a familiar one adds up to 1, and an unfamiliar one takes up to 1.
 _SURE, _LEAD, _MOST, _LEAST = 5.0, 3.0, 20.0, -3.0
 _DOUBTED = -0.9
-_RIVALS = 2
+_RIVALS, _STANDING_LOOKS = 2, 8
 _PROMISING_DRIVE = 0.1
 _SWEPT_PER_FRAME = 250
 _SAME_PLACE_M, _DETOUR_M, _GRACE_M = 0.6, 0.15, 0.45
@@ -50,11 +51,11 @@ class Follower:
     def __init__(self, settings: RouteSettings, route: Route, view: View) -> None:
         self.route, self._settings = route, settings
         self._retina = Retina.for_route(view.camera, route)
-        self._scanner, self._cells = Scanner(route), KenyonCells(route.wiring)
+        self._scanner, self._cells = Scanner(route, view.camera), KenyonCells(route.wiring)
         self._held = _Guess(Track(route, Pose(), 0.0, _START_DOUBT))
         self._rivals: list[_Guess] = []
         self._odometry = view.pose or Pose()
-        self._found = self._looking_round = False
+        self._found = self._looking_round = self._has_set_off = False
         self._unfamiliar_m = self._turned_rad = 0.0
         self._sweep_ticks, self._swept, self._has_swept = math.inf, 0, False
         self._sightings: list[
@@ -97,12 +98,20 @@ class Follower:
 
     def _look(self, guess: _Guess, view: View) -> None:
         forward_m = view.camera.mount.forward_m
-        gain = _evidence(
-            guess.track.look(self._contrast(view), self._scanner, self._cells, forward_m),
-            guess.neutral,
-        )
+        response = guess.track.look(self._contrast(view), self._scanner, self._cells, forward_m)
+        gain = _evidence(response, guess.neutral)
+        is_new = not self._found or guess is not self._held
+        if is_new and math.isfinite(response.skyline):  # one floor can be laid in many rooms
+            gain = min(gain, max((response.skyline - _NEUTRAL_SKYLINE) / 0.03, -0.5))
         gain *= self._strictness() if gain < 0 and guess is self._held else 1.0
         guess.evidence = min(max(guess.evidence + gain, _LEAST), _MOST)
+        if (
+            guess is self._held
+            and gain <= 0
+            and guess.track.looks < _STANDING_LOOKS
+            and not self._has_set_off
+        ):
+            guess.evidence, guess.track.ticks = 0.0, math.inf
         self._rivals = [rival for rival in self._rivals if self._stays(rival)]
         leader = self._leader()
         others = [each.evidence for each in (self._held, *self._rivals) if each is not leader]
@@ -123,7 +132,7 @@ class Follower:
         return best if best.evidence > max(needed, _LEAD * self._found) else self._held
 
     def _sweep(self, contrast: Floats) -> None:
-        """Scan the next slice of the compartments, and after the last take up the best as rivals."""
+        """Scan the next slice of the compartments. After the last, the best become rivals."""
         count = len(self.route.poses)
         which = np.arange(self._swept, min(self._swept + _SWEPT_PER_FRAME, count), dtype=np.int32)
         drives, yaws_rad = self._scanner.sweep(contrast, which)
@@ -174,13 +183,14 @@ class Follower:
             status = Status(State.REPEATING, "looking for the route")
         placed = recognised or (self._found and not spent)
         ready = self._has_swept and all(each.track.response for each in (self._held, *self._rivals))
+        self._has_set_off |= recognised or (ready and math.isfinite(self._held.track.ticks))
         return Cue(
             status,
             familiarity=track.response.familiarity if track.response else math.nan,
             progress=share if placed and status.state.moves else math.nan,
-            pose=track.pose if ready or self._found or recognised else None,
+            pose=track.pose if self._has_set_off else None,
             along_m=track.along_m,
-            look_round=look_round and (self._has_swept or self._found),
+            look_round=look_round and self._has_set_off,
             spikes=track.burst if looked is leader else None,
         )
 

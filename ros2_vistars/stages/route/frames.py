@@ -29,7 +29,11 @@ class FrameFollower:
     def __init__(self, route: Route, view: View) -> None:
         self.route = route
         self._retina = Retina.for_route(view.camera, route)
-        self._scanner, self._cells, self._axons = Scanner(route), KenyonCells(route.wiring), Axons()
+        self._scanner, self._cells, self._axons = (
+            Scanner(route, view.camera),
+            KenyonCells(route.wiring),
+            Axons(route.field),
+        )
         count = len(route.poses)
         self._belief = np.full(count, 0.3 / count)
         self._belief[:_NEAR] += 0.3 / min(_NEAR, count)

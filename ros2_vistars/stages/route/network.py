@@ -19,14 +19,15 @@ import numpy as np
 from ros2_vistars.core import lanes
 from ros2_vistars.core.arrays import Bytes, Doubles, Floats, Ints
 from ros2_vistars.core.jit import inlined, kernel
-from ros2_vistars.core.route import CLUSTERS, KINDS, TAPS, Burst
+from ros2_vistars.core.route import CLUSTERS, KINDS, TAPS, Burst, Field
 from ros2_vistars.stages.route import circuit
-from ros2_vistars.stages.route.circuit import LOBES, STEPS
-from ros2_vistars.stages.route.retina import COLUMNS, ROWS
+from ros2_vistars.stages.route.circuit import LOBES, SKYLINE, STEPS
+from ros2_vistars.stages.route.retina import COLUMNS, ROWS, floor_row
 
 CONTROL, PLACE, SEQUENCE = range(3)
 
-_FEWEST_SPIKES = 40  # in a lobe; a view that excites fewer cannot be fully familiar
+_FEWEST_SPIKES = 80  # a view that excites fewer cannot be fully familiar
+_FEWEST_LINKS = 40
 _KC_LEAK = math.exp(-circuit.STEP_MS / circuit.KC_TAU_MS)
 _MBON_LEAK = math.exp(-circuit.STEP_MS / circuit.MBON_TAU_MS)
 _TAP_COUNT = TAPS[0] * TAPS[1]
@@ -37,14 +38,14 @@ class Response(NamedTuple):
 
     heard: Ints  # (LOBES, 3): KC spikes that reached the control, place and sequence MBON
     potential: Doubles  # (LOBES, 3, STEPS), before any reset: above threshold is a spike
-    chance: float  # spikes that would meet a depressed synapse with each row's clusters shuffled
+    chance: Doubles  # (LOBES,) spikes that would meet a depressed synapse, with each row shuffled
     links: int  # KC-KC links in the compartment
     linked: int  # spikes of the KCs that they inhibit, whether cut or not
 
     @property
     def is_telling(self) -> bool:
         """Whether enough KCs fired for the view to count as unfamiliar, and not just blank."""
-        return bool(self.heard[:, CONTROL].sum() > LOBES * _FEWEST_SPIKES)
+        return bool(self.heard[:, CONTROL].sum() > _FEWEST_SPIKES)
 
     @property
     def familiarity(self) -> float:
@@ -52,9 +53,17 @@ class Response(NamedTuple):
 
         Level edges, such as the foot of a wall, match anywhere. Chance takes them out.
         """
-        control, place, _ = self.heard.sum(axis=0).tolist()
-        beyond = max(control - place - self.chance, 0.0)
-        return float(beyond / max(control - self.chance, LOBES * _FEWEST_SPIKES))
+        return _familiarity(self.heard.sum(axis=0), self.chance.sum())
+
+    @property
+    def skyline(self) -> float:
+        """The familiarity of the lobe that looks above the floor; unknown if that is blank."""
+        heard = self.heard[SKYLINE]
+        return (
+            _familiarity(heard, self.chance[SKYLINE])
+            if heard[CONTROL] > _FEWEST_SPIKES
+            else math.nan
+        )
 
     @property
     def order(self) -> float:
@@ -64,12 +73,17 @@ class Response(NamedTuple):
         """
         control, _, sequence = self.heard.sum(axis=0).tolist()
         cut = control - sequence
-        return float((cut - (self.linked - cut)) / max(self.links, _FEWEST_SPIKES))
+        return float((cut - (self.linked - cut)) / max(self.links, _FEWEST_LINKS))
 
     @property
     def spikes(self) -> Ints:
         """How often each MBON (LOBES, 3) fired."""
         return (self.potential > circuit.MBON_THRESHOLD).sum(axis=-1, dtype=np.int32)
+
+
+def _familiarity(heard: Ints, chance: float) -> float:
+    beyond = max(heard[CONTROL] - heard[PLACE] - chance, 0.0)
+    return float(beyond / max(heard[CONTROL] - chance, _FEWEST_SPIKES))
 
 
 class KenyonCells:
@@ -90,15 +104,17 @@ class KenyonCells:
 class Axons:
     """The KCs' axons, with the traces through which they inhibit each other, and the MBONs."""
 
-    def __init__(self) -> None:
+    def __init__(self, field: Field) -> None:
+        centres = circuit.FIRST_ROW + circuit.ROW_STRIDE * np.arange(CLUSTERS[0])
+        self.lobes = (centres >= floor_row(field)).astype(np.uint8)  # of each row of clusters
         self._traces = np.zeros((*CLUSTERS, KINDS + 1), np.float32)
 
     def respond(self, burst: Burst, synapses: Bytes) -> Response:
         """Return what a compartment's MBONs do, given the bursts that went before."""
-        heard, potential = _respond(burst.kinds, burst.steps, synapses, self._traces)
+        heard, potential = _respond(burst.kinds, burst.steps, synapses, self._traces, self.lobes)
         links = synapses > 15
         linked = np.count_nonzero(links & (synapses & 15 == burst.kinds))
-        chance = _chance(burst.kinds, synapses)
+        chance = _chance(burst.kinds, synapses, self.lobes)
         return Response(heard, potential, chance, int(np.count_nonzero(links)), int(linked))
 
     def remember(self, burst: Burst, gap_m: float) -> None:
@@ -156,12 +172,14 @@ def _fire(levels: Ints, trains: Ints, weights: Floats) -> tuple[Bytes, Bytes]:
 
 
 @kernel
-def _respond(kinds: Bytes, steps: Bytes, synapses: Bytes, traces: Floats) -> tuple[Ints, Doubles]:
+def _respond(
+    kinds: Bytes, steps: Bytes, synapses: Bytes, traces: Floats, lobes: Bytes
+) -> tuple[Ints, Doubles]:
     arrivals = np.zeros((LOBES, 3, STEPS), np.int32)
     for row in range(CLUSTERS[0]):
         for column in range(CLUSTERS[1]):
             if kinds[row, column]:
-                lobe, step = column * LOBES // CLUSTERS[1], steps[row, column]
+                lobe, step = lobes[row], steps[row, column]
                 learnt = kinds[row, column] == synapses[row, column] & 15
                 cut = traces[row, column, synapses[row, column] >> 4] > circuit.CUTTING_TRACE
                 arrivals[lobe, CONTROL, step] += 1
@@ -180,14 +198,14 @@ def _respond(kinds: Bytes, steps: Bytes, synapses: Bytes, traces: Floats) -> tup
 
 
 @kernel
-def _chance(kinds: Bytes, synapses: Bytes) -> float:
-    pairs, fired = 0, np.empty(16, np.int64)
+def _chance(kinds: Bytes, synapses: Bytes, lobes: Bytes) -> Doubles:
+    pairs, fired = np.zeros(LOBES), np.empty(16, np.int64)
     for row in range(CLUSTERS[0]):
         fired[:] = 0
         for column in range(CLUSTERS[1]):
             fired[kinds[row, column]] += kinds[row, column] > 0
         for column in range(CLUSTERS[1]):
-            pairs += fired[synapses[row, column] & 15]
+            pairs[lobes[row]] += fired[synapses[row, column] & 15]
     return pairs / CLUSTERS[1]
 
 

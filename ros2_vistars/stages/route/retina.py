@@ -1,7 +1,8 @@
 """From a view to the network's input: local contrast, on a small level cylinder.
 
 On a cylinder a turn of the robot is a sideways shift. Grey levels and event counts come out
-alike, since only their local contrast is kept.
+alike, since only their local contrast is kept. Above the floor it is the contrast of edge strength,
+with no polarity: light from another side turns a dark face on a bright one the other way round.
 """
 
 import math
@@ -17,6 +18,7 @@ from ros2_vistars.core.route import Field, Route
 ROWS, COLUMNS = 44, 96
 
 _STEEPEST_SLOPE = 0.42  # steeper floor is gone within a compartment's length
+_FLOOR_SLOPE = -0.07
 _FAINTEST_CONTRAST = 0.02
 _LEAST_SHARED = 0.5
 _HEIGHT_RATIO = 1.5
@@ -40,6 +42,12 @@ def sight_lines(field: Field, rows: Doubles, columns: Doubles) -> tuple[Doubles,
     return azimuth_rad, slope
 
 
+def floor_row(field: Field) -> int:
+    """Return the first row that is mostly floor. Things that stand show in those above it."""
+    share = (field.top_slope - _FLOOR_SLOPE) / (field.top_slope - field.bottom_slope)
+    return min(max(round(share * ROWS), 0), ROWS)
+
+
 def locate(camera: Camera, field: Field, shape: tuple[int, int]) -> tuple[Floats, Floats]:
     """Return, for a grid over the field, its pixels in the view and their depth for unit range."""
     rows, columns = np.indices(shape) + 0.5
@@ -60,6 +68,7 @@ class Retina:
         pixels, _ = locate(camera, field, (2 * ROWS, 2 * COLUMNS))
         inside = ((pixels > -1) & (pixels < (camera.width, camera.height))).all(axis=-1)
         self.covered = inside[::2, ::2].astype(np.float32)
+        self._is_floor = np.arange(ROWS)[:, None] >= floor_row(field)
         across_px = camera.focal_px * field.half_width_rad / COLUMNS
         self._halvings = max(round(math.log2(across_px)), 0)
         small = (pixels + 0.5) / 2**self._halvings - 0.5
@@ -93,9 +102,19 @@ class Retina:
         light = cv2.remap(light, *self._maps, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
         light = cv2.resize(light, (COLUMNS, ROWS), interpolation=cv2.INTER_AREA)
         level = np.log(light / np.float32(light.mean() + 1e-3) + np.float32(0.25))
-        band = _blurred(level, 1.0) - _blurred(level, 4.0)
+        smooth = _blurred(level, 1.0)
+        slopes = (cv2.Sobel(smooth, cv2.CV_32F, *way, scale=0.25) for way in ((1, 0), (0, 1)))
+        edges = _blurred(np.hypot(*slopes), 0.7)
+        shading = smooth - _blurred(level, 4.0)
+        band = np.where(self._is_floor, shading, edges - _blurred(edges, 4.0))
         spread = np.sqrt(_blurred(band * band, 4.0) + np.float32(_FAINTEST_CONTRAST**2))
         return band / spread * self.covered
+
+
+def raised(contrast: Floats, rows: float) -> Floats:
+    """Return a retinal image moved up by some rows."""
+    shift = np.array([[1.0, 0.0, 0.0], [0.0, 1.0, -rows]])
+    return np.asarray(cv2.warpAffine(contrast, shift, (COLUMNS, ROWS)), np.float32)
 
 
 def _blurred(image: Floats, columns: float) -> Floats:

@@ -12,6 +12,7 @@ import numpy as np
 
 from ros2_vistars.core import lanes
 from ros2_vistars.core.arrays import Bytes, Doubles, Floats, Ints
+from ros2_vistars.core.camera import Camera
 from ros2_vistars.core.jit import inlined, kernel
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.core.route import CLUSTERS, KINDS, NEARNESS_PER_M, TAPS, Route
@@ -23,11 +24,13 @@ from ros2_vistars.stages.route.circuit import (
     ROW_STRIDE,
     TAP_STRIDE,
 )
-from ros2_vistars.stages.route.retina import COLUMNS, ROWS, sight_lines
+from ros2_vistars.stages.route.retina import COLUMNS, ROWS, floor_row, sight_lines
 
 SHIFT_BLOCK, WIDEST_SHIFTS = 2 * lanes.WIDTH, 64
+MOST_NOD = 4
 
 _PAD = WIDEST_SHIFTS
+_CLUSTER_ROWS = FIRST_ROW + ROW_STRIDE * np.arange(CLUSTERS[0])[:, None]
 _PAIRS = KINDS // 2
 _FEWEST_CELLS = 120  # a compartment with fewer learnt KCs in sight cannot score fully
 _QUIET_DRIVE = 0.5
@@ -36,8 +39,10 @@ _QUIET_DRIVE = 0.5
 class Scanner:
     """Scans the compartments of one route."""
 
-    def __init__(self, route: Route) -> None:
+    def __init__(self, route: Route, camera: Camera) -> None:
         field, self._route = route.field, route
+        self._rise_m = float(camera.mount.height_m - route.camera.mount.height_m)
+        self._skyline = floor_row(field) > _CLUSTER_ROWS
         self.column_rad = 2 * field.half_width_rad / COLUMNS
         row_slope = (field.top_slope - field.bottom_slope) / ROWS
         self._grid = (field.half_width_rad, self.column_rad, field.top_slope, row_slope)
@@ -64,6 +69,12 @@ class Scanner:
         x_m, y_m, yaw_rad = map(float, eye)
         return _around(drive, kinds, cells, self._grid, offsets_m, (x_m, y_m, yaw_rad), shifts)
 
+    def nods(self, contrast: Floats, compartment: int, eye: Pose) -> Floats:
+        """Return the skyline's best mean drive with the view from MOST_NOD rows high to as low."""
+        drive = _drive(self.as_taught(contrast, compartment, eye), self._route.wiring)
+        synapses = self._route.synapses[compartment] * self._skyline
+        return _nods(drive, synapses)
+
     def sweep(self, contrast: Floats, compartments: Ints) -> tuple[Floats, Floats]:
         """Return each compartment's peak of mean drive over turns alone, and the turn there."""
         drive = _drive(contrast, self._route.wiring)
@@ -75,7 +86,7 @@ class Scanner:
         cells = (self._pixel_lines, self._nearness(compartment, (ROWS, COLUMNS)))
         x_m, y_m, yaw_rad = map(float, eye)
         maps = np.empty((2, ROWS * COLUMNS), np.float32)
-        _project(cells, self._grid, (x_m, y_m, yaw_rad), maps)
+        _project(cells, self._grid, (x_m, y_m, yaw_rad, self._rise_m), maps)
         rows, columns = maps.reshape(2, ROWS, COLUMNS)
         return np.asarray(cv2.remap(contrast, columns, rows, cv2.INTER_LINEAR), np.float32)
 
@@ -110,9 +121,12 @@ def _drive(contrast: Floats, wiring: Floats) -> Floats:
 
 @kernel
 def _project(
-    cells: tuple[Floats, Floats], grid: _Grid, place: tuple[float, float, float], maps: Floats
+    cells: tuple[Floats, Floats], grid: _Grid, place: tuple[float, ...], maps: Floats
 ) -> None:
-    """Fill in the rows and columns at which sight lines, with their nearness, show from a place."""
+    """Fill in the rows and columns at which sight lines, with their nearness, show from a place.
+
+    That is ahead, left, yaw and rise.
+    """
     lines, nearness = cells
     x, y, one = np.float32(place[0]), np.float32(place[1]), np.float32(1)
     left, per_rad = np.float32(grid[0] + place[2]), np.float32(1 / grid[1])
@@ -122,7 +136,9 @@ def _project(
         across = nearness[i] * (x * lines[1, i] - y * lines[0, i])
         reach = np.sqrt(along * along + across * across)
         turn = np.float32(3) * across / (reach + reach + along)  # nearly atan2(across, along)
-        maps[0, i] = (top - lines[2, i] / reach) * per_slope - half
+        maps[0, i] = (
+            top - (lines[2, i] - np.float32(place[3]) * nearness[i]) / reach
+        ) * per_slope - half
         maps[1, i] = (left - lines[3, i] - turn) * per_rad - half
 
 
@@ -150,7 +166,7 @@ def _around(
     shifts: int,
 ) -> Floats:
     maps = np.empty((2, CLUSTER_COUNT), np.float32)
-    _project(cells, grid, guess, maps)
+    _project(cells, grid, (*guess, 0.0), maps)
     # Cells at the rim would slip out of sight on one side only, and pull the peak to the other.
     rim = FIRST_COLUMN + 2 if shifts == SHIFT_BLOCK else -shifts // 4
     used = [
@@ -171,7 +187,7 @@ def _around(
     cos, sin = math.cos(guess[2]), math.sin(guess[2])
     for index in range(len(offsets_m)):
         x, y = offsets_m[index, 0], offsets_m[index, 1]
-        _project(kept, grid, (cos * x - sin * y, sin * x + cos * y, 0.0), maps)
+        _project(kept, grid, (cos * x - sin * y, sin * x + cos * y, 0.0, 0.0), maps)
         for i in range(len(used)):
             row = min(max(np.int32(maps[0, i] + np.float32(0.5)), 0), ROWS - 1)
             first = np.int32(maps[1, i] + np.float32(_PAD + 0.5 - shifts // 2))
@@ -181,20 +197,39 @@ def _around(
     return sums
 
 
+@inlined
+def _list_cells(synapses: Bytes, nod: int, rows: Ints) -> int:
+    """Fill in `_add_up`'s cells for the widest turns of one compartment, and count them."""
+    count = 0
+    for row in range(CLUSTERS[0]):
+        line = min(max(FIRST_ROW + row * ROW_STRIDE + nod, 0), ROWS - 1)
+        for column in range(CLUSTERS[1]):
+            kind = (synapses[row, column] & 15) - 1
+            rows[0, count] = (kind >> 1) * ROWS + line
+            rows[1, count] = _PAD - WIDEST_SHIFTS // 2 + FIRST_COLUMN + column * COLUMN_STRIDE
+            rows[2, count] = 1 - 2 * (kind & 1)
+            count += kind >= 0
+    return count
+
+
+@kernel
+def _nods(drive: Floats, synapses: Bytes) -> Floats:
+    scores = np.empty(2 * MOST_NOD + 1, np.float32)
+    rows, sums = np.empty((3, CLUSTER_COUNT), np.int32), np.empty((1, WIDEST_SHIFTS), np.float32)
+    for nod in range(-MOST_NOD, MOST_NOD + 1):
+        count = _list_cells(synapses, nod, rows)
+        _add_up(drive, rows, count, sums, 0)
+        scores[nod + MOST_NOD] = sums.max() / max(count, _FEWEST_CELLS)
+    return scores
+
+
 @kernel
 def _sweep(drive: Floats, synapses: Bytes, compartments: Ints) -> tuple[Floats, Floats]:
     scores = np.empty(len(compartments), np.float32)
     shifts = np.empty(len(compartments), np.float32)
     rows, sums = np.empty((3, CLUSTER_COUNT), np.int32), np.empty((1, WIDEST_SHIFTS), np.float32)
     for index, compartment in enumerate(compartments):
-        count = 0
-        for row in range(CLUSTERS[0]):
-            for column in range(CLUSTERS[1]):
-                kind = (synapses[compartment, row, column] & 15) - 1
-                rows[0, count] = (kind >> 1) * ROWS + FIRST_ROW + row * ROW_STRIDE
-                rows[1, count] = _PAD - WIDEST_SHIFTS // 2 + FIRST_COLUMN + column * COLUMN_STRIDE
-                rows[2, count] = 1 - 2 * (kind & 1)
-                count += kind >= 0
+        count = _list_cells(synapses[compartment], 0, rows)
         _add_up(drive, rows, count, sums, 0)
         best, usual = -math.inf, max(sums.mean(), 0.0)  # level edges match at every turn
         for shift in range(WIDEST_SHIFTS):

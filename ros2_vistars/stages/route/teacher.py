@@ -107,7 +107,7 @@ class Teacher:
 
 
 class _Depth:
-    """Nearness along the retina's sight lines, from flow, averaged over the last few centimetres."""
+    """Nearness along the retina's sight lines, from the flow of the last few centimetres."""
 
     def __init__(self, camera: Camera, field: Field) -> None:
         self._size = np.float32([camera.width, camera.height])

@@ -5,6 +5,7 @@ centimetres a scan corrects it, and a burst of the network says how far it can b
 """
 
 import math
+import statistics
 
 import numpy as np
 
@@ -12,13 +13,15 @@ from ros2_vistars.core.arrays import Doubles, Floats
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.core.route import PATH_STEP_M, Burst, Route
 from ros2_vistars.stages.route.circuit import TRACE_SPAN_M
-from ros2_vistars.stages.route.fix import locate
+from ros2_vistars.stages.route.fix import find_nod, locate
 from ros2_vistars.stages.route.network import Axons, KenyonCells, Response
+from ros2_vistars.stages.route.retina import raised
 from ros2_vistars.stages.route.scan import Scanner
 
 TICK_M, TICK_RAD = 0.05, 0.12
 CREDIBLE = 0.15  # a less familiar view corrects nothing
 
+_NOD_LOOKS = 25
 _METRES_PER_RAD = 0.4  # how a difference of heading weighs against one of place
 _UNFAMILIAR_NOISE = np.array([2e-3, 2e-3, 1e-3])  # a metre: the filter may have been misled
 
@@ -31,7 +34,9 @@ class Track:
         self.aside_m = 0.0  # from the path
         self._scale, self._veer_per_m = 1.0, 0.0
         self._covariance = np.diag([*doubt, 0.03, 0.02]) ** 2  # of the pose, in its own axes
-        self._axons = Axons()
+        self._axons = Axons(route.field)
+        self.looks = 0
+        self._nods: list[float] = []
         self.ticks = math.inf  # of the distance clock, since the last look
         self.compartment = self.nearest_compartment()
         self.burst: Burst | None = None
@@ -60,7 +65,9 @@ class Track:
         route, self.compartment = self._route, self.nearest_compartment()
         taught = Pose(*route.poses[self.compartment].tolist())
         eye = self.pose.then(Pose(eye_m)).since(taught.then(Pose(route.camera.mount.forward_m)))
-        fix = locate(scanner, contrast, self.compartment, eye, self._covariance[:3, :3])
+        contrast = self._levelled(contrast, scanner, eye)
+        fix = locate(scanner, contrast, self.compartment, eye, self._covariance[:3, :3], self.looks)
+        self.looks += 1
         gap_m, self.ticks = min(self.ticks * TICK_M, TRACE_SPAN_M), 0.0
         if self.burst:
             self._axons.remember(self.burst, gap_m)
@@ -71,6 +78,12 @@ class Track:
         elif self.response.is_telling:
             self._covariance.flat[:18:6] += gap_m * _UNFAMILIAR_NOISE
         return self.response
+
+    def _levelled(self, contrast: Floats, scanner: Scanner, eye: Pose) -> Floats:
+        """Take out the tilt that the camera has gained since teaching, as the skyline shows it."""
+        if nod := find_nod(scanner, contrast, self.compartment, eye):
+            self._nods = [*self._nods[1 - _NOD_LOOKS :], nod]
+        return raised(contrast, statistics.median(self._nods or [0.0]))
 
     def _correct(self, mean: Doubles, spread: Doubles) -> None:
         prior = self._covariance[:3, :3]
