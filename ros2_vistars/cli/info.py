@@ -19,7 +19,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
     """Print the summary."""
     if is_route_file(args.recording):
         return _describe_route(args)
-    summary = summarise(args.recording, args.topic, args.fps, progress)
+    summary = summarise(args.recording, args.topic, args.fps, progress, config)
     if args.json:
         topics = [topic._asdict() for topic in summary.topics]
         print(json.dumps({**vars(summary), "topics": topics}, indent=2))
@@ -44,7 +44,8 @@ def _lines(summary: Summary) -> list[str]:
     size = f"{summary.frames} of {summary.width}x{summary.height}"
     rows = {
         "kind": summary.kind,
-        "frames": size if summary.frames else "0 (no camera)",
+        "frames": size if summary.frames else "0" if summary.events else "0 (no camera)",
+        **_event_rows(summary),
         "duration": f"{summary.duration_s:.3f} s",
         **summary.uses,
     }
@@ -54,6 +55,12 @@ def _lines(summary: Summary) -> list[str]:
         lines += ["", f"{'messages':>8}  {'topic':<{width}}  type"]
         lines += [f"{t.messages:>8}  {t.name:<{width}}  {t.msgtype}" for t in summary.topics]
     return lines
+
+
+def _event_rows(summary: Summary) -> dict[str, str]:
+    counts = f"{summary.events} of {summary.width}x{summary.height}, {summary.on_events} of them ON"
+    flaws = f"{summary.outside_events} outside the sensor, {summary.lost_packets} packets lost"
+    return {"event count": f"{counts}; {flaws}"} if summary.events else {}
 
 
 def _printable(line: str) -> str:

@@ -16,9 +16,11 @@ def add_recording(parser: argparse.ArgumentParser) -> None:
         "recording",
         type=Path,
         metavar="RECORDING",
-        help="a ROS 1 or ROS 2 bag, a video, or a folder of pictures",
+        help="a ROS 1 or ROS 2 bag, a video, a folder of pictures, or a file of events",
     )
-    parser.add_argument("--topic", metavar="T", help="the camera, in a bag that has several")
+    parser.add_argument(
+        "--topic", metavar="T", help="the frames or events, in a bag that has several"
+    )
     parser.add_argument(
         "--fps", type=float, metavar="N", help="frames a second (default: a video's own, or 30)"
     )

@@ -45,6 +45,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
     name = args.recording.resolve().name
     report = None if args.no_report else Report(f"Replay of {name}")
     faults: Counter[str] = Counter()
+    tally: Counter[str] = Counter()
     with ExitStack() as stack:
         recording = stack.enter_context(
             open_recording(args.recording, config, args.topic, args.fps)
@@ -58,10 +59,11 @@ def run(args: argparse.Namespace, config: Config) -> int:
         for step in repeat(pipeline, frames, route) if route else wander(pipeline, frames):
             placed += math.isfinite(step.cue.progress)
             faults[str(step.view.fault or "") * step.cue.drives] += 1
+            tally.update(step.view.tally)
             for write in writers:
                 write(step)
 
-    verdict, ok = _verdict(faults)
+    verdict, ok = _verdict(faults, tally)
     if route:
         verdict, ok = f"{verdict}; {placed} were placed on the route", 2 * placed > faults.total()
     if report:
@@ -96,10 +98,12 @@ def repeat(pipeline: Pipeline, frames: Iterable[Sensed], route: Route) -> Iterat
         yield step
 
 
-def _verdict(faults: Counter[str]) -> tuple[str, bool]:
+def _verdict(faults: Counter[str], tally: Counter[str]) -> tuple[str, bool]:
     """Sum up a count of frames by their fault. It went well if most could be driven on."""
     frames, sound = faults.total(), faults[""]
-    verdict = f"Replayed {frames} frame{'s' * (frames != 1)}"
+    verdict = f"Replayed {frames} {'window' if tally else 'frame'}{'s' * (frames != 1)}"
+    if tally:
+        verdict += f" ({', '.join(f'{name}: {n}' for name, n in tally.items())})".replace("_", " ")
     if sound < frames:
         commonest = next(fault for fault, _ in faults.most_common() if fault)
         verdict += f", of which {frames - sound} could not be driven on ({commonest})"

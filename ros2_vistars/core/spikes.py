@@ -17,8 +17,10 @@ def room_for(count: int) -> Spikes:
 
 
 def from_columns(t_us: Any, x: Any, y: Any, polarity: Any) -> Spikes:
-    """Return a copy of arrays of any type and stride. A polarity of 0 or -1 is darker."""
-    return Spikes(np.array(t_us, np.int64), _words(x), _words(y), (polarity > 0).view(np.uint8))
+    """Return arrays of any type and stride as events. A polarity of 0 or -1 is darker."""
+    return Spikes(
+        np.require(t_us, np.int64, "CAW"), _words(x), _words(y), (polarity > 0).view(np.uint8)
+    )
 
 
 def part(spikes: Spikes, which: Any) -> Spikes:

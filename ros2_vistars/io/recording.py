@@ -1,17 +1,21 @@
-"""Any recording as a stream of frames, each with the lens that applies to it."""
+"""Any recording as a stream of frames or windows of events, each with the lens that applies to it."""
 
 import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from ros2_vistars.config import Config
 from ros2_vistars.core.camera import Lens
 from ros2_vistars.core.errors import RecordingError
-from ros2_vistars.core.records import Frame, Sensed
+from ros2_vistars.core.records import Events, Frame, Sensed
+from ros2_vistars.io.bags.event_source import EventBagSource, find_events
 from ros2_vistars.io.bags.source import BagSource
 from ros2_vistars.io.bags.storage import BAG_ENDINGS, Bag
+from ros2_vistars.io.bags.topics import NoCameraError
 from ros2_vistars.io.calibration import read_calibration
+from ros2_vistars.io.events.file_source import EventFileSource, find_event_file
 from ros2_vistars.io.folders import files_in
 from ros2_vistars.io.image_folder import IMAGE_ENDINGS, FolderSource
 from ros2_vistars.io.source import Source
@@ -49,10 +53,10 @@ class Recording:
             if self._lens is None and (frame.lens or self._hfov_deg):
                 yield sensed
             else:
-                frame = Frame(frame.stamp_s, frame.image, self._lens or self._guess_lens(frame))
+                frame = replace(frame, lens=self._lens or self._guess_lens(frame))
                 yield Sensed(frame, sensed.odometry, sensed.gyro)
 
-    def _guess_lens(self, frame: Frame) -> Lens:
+    def _guess_lens(self, frame: Frame | Events) -> Lens:
         if "calibration" not in self.facts:
             self.facts["calibration"] = f"none: {PI_CAMERA_HFOV_DEG} deg wide was assumed"
             _log.warning(
@@ -60,7 +64,9 @@ class Recording:
                 "(set camera.calibration or camera.hfov_deg)",
                 PI_CAMERA_HFOV_DEG,
             )
-        height, width = frame.image.shape
+        height, width = (
+            frame.image.shape if isinstance(frame, Frame) else (frame.height, frame.width)
+        )
         return Lens.ideal(width, height, PI_CAMERA_HFOV_DEG)
 
 
@@ -68,17 +74,40 @@ class Recording:
 def open_recording(
     path: Path | str, config: Config, topic: str | None = None, fps: float | None = None
 ) -> Iterator[Recording]:
-    """Open a bag, a video or a folder of pictures. `topic` is for a bag, `fps` for the others."""
+    """Open any recording. `topic` is for a bag, and `fps` for a video or pictures."""
     path = Path(path)
     with ExitStack() as stack:
         source: Source
         if is_bag(path):
-            source = BagSource(Bag(path, stack), topic, config.camera.delay_s)
+            source = open_bag(Bag(path, stack), topic, config)
             if fps is not None:
                 _log.warning("ignoring --fps: a bag's frames have their own stamps")
         else:
-            source = open_footage(path, topic, fps)
+            source = open_events(path, config) or open_footage(path, topic, fps)
         yield Recording(source, config)
+
+
+def open_bag(bag: Bag, topic: str | None, config: Config) -> BagSource:
+    """Open the topic that was named. With none, take the bag's frames, or else its events."""
+    delay_s = config.camera.delay_s
+    if topic is not None and (named := find_events(bag, topic)):
+        return EventBagSource(bag, named, config.events, _own_lens(config), delay_s)
+    try:
+        return BagSource(bag, topic, delay_s)
+    except NoCameraError:
+        if only := find_events(bag, None):
+            return EventBagSource(bag, only, config.events, _own_lens(config), delay_s)
+        raise
+
+
+def open_events(path: Path, config: Config) -> EventFileSource | None:
+    """Open a file of events, or the one in a folder, if that is what a path is."""
+    file = find_event_file(path)
+    return EventFileSource(file, config, _own_lens(config)) if file else None
+
+
+def _own_lens(config: Config) -> Lens | None:
+    return read_calibration(config.camera.calibration) if config.camera.calibration else None
 
 
 def is_bag(path: Path) -> bool:
@@ -112,5 +141,5 @@ def _check_video_file(path: Path) -> None:
     if not name.endswith(VIDEO_ENDINGS):
         raise RecordingError(
             f"{path} is not a recording: give a bag (.bag, .mcap, .db3 or its folder), "
-            "a video (.mp4, .avi, .mkv, .mov) or a folder of pictures"
+            "a video (.mp4, .avi, .mkv, .mov), a folder of pictures, or events (.aedat4, .raw, .txt)"
         )

@@ -13,7 +13,7 @@ import numpy as np
 
 from ros2_vistars.core.arrays import Floats
 from ros2_vistars.core.errors import RecordingError
-from ros2_vistars.core.records import Flow
+from ros2_vistars.core.records import Events, Flow
 from ros2_vistars.io.output import replacing
 from ros2_vistars.pipeline import Step
 
@@ -44,7 +44,8 @@ def writing_steps(path: Path) -> Iterator[Writer]:
     def write(step: Step) -> None:
         nonlocal frame, start_s
         if frame == 0:
-            start_s = step.sensed.frame.stamp_s
+            first = step.sensed.frame
+            start_s = first.stamp_s - (first.span_s if isinstance(first, Events) else 0.0)
         file.write(f"{frame},{step.sensed.frame.stamp_s - start_s:.6f},{_cells(step)}\n")
         frame += 1
 

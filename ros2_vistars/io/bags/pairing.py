@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from ros2_vistars.core.records import Frame, Gyro, Odometry, Sensed
+from ros2_vistars.core.records import Events, Frame, Gyro, Odometry, Sensed
 
 _SAME_CLOCK_S = 2.0  # the most that two sensors' delays differ by
 _MAX_WAITING_FRAMES = 32
@@ -19,7 +19,7 @@ class Arrival(NamedTuple):
     """A record, and the bag's own time for it."""
 
     at_s: float
-    record: Frame | Odometry | Gyro
+    record: Frame | Events | Odometry | Gyro
 
     @property
     def delay_s(self) -> float:
@@ -40,7 +40,7 @@ def pair(
         return Sensed(frame.record, queues[Odometry].take(frame), queues[Gyro].take(frame))
 
     for arrival in arrivals:
-        if isinstance(arrival.record, Frame):
+        if isinstance(arrival.record, Frame | Events):
             frames.append(arrival)
         else:
             queues[type(arrival.record)].add(arrival)

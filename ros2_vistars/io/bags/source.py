@@ -21,6 +21,7 @@ from ros2_vistars.io.source import Skips
 _STAMP_END = 12  # in both ROS 1's and ROS 2's bytes, for a message that starts with a Header
 _TRIED_CALIBRATIONS = 100
 _TRIED_STAMPS = 10
+_STAMPED = (*topics.IMAGES, topics.ODOMETRY, topics.IMU)
 
 _log = logging.getLogger(__name__)
 
@@ -28,10 +29,10 @@ _log = logging.getLogger(__name__)
 class BagSource:
     """The frames of one camera in a bag."""
 
-    def __init__(self, bag: Bag, topic: str | None, delay_s: float = 0.0) -> None:
+    def __init__(self, bag: Bag, topic: Topic | str | None, delay_s: float = 0.0) -> None:
         self._bag = bag
         self._lead_s = max(0.0, -delay_s)
-        self._camera = topics.find_camera(bag, topic)
+        self._camera = topic if isinstance(topic, Topic) else topics.find_camera(bag, topic)
         self._info = topics.find_partner(bag, self._camera, topics.CAMERA_INFO)
         self._odometry = topics.find_partner(bag, self._camera, topics.ODOMETRY)
         self._gyro = topics.find_partner(bag, self._camera, topics.IMU)
@@ -40,7 +41,7 @@ class BagSource:
         chosen = (self._camera, self._info, self._odometry, self._gyro)
         self._chosen = [topic for topic in chosen if topic]
         self.facts = {role: topic.name for role, topic in zip(roles, chosen, strict=True) if topic}
-        timed = [topic for topic in self._chosen if topic != self._info]
+        timed = [topic for topic in self._chosen if topic.msgtype in _STAMPED]
         self._unstamped = {topic.name: _is_unstamped(bag, topic) for topic in timed}
         self._lens: Lens | None = None
         self._lens_bytes = b""

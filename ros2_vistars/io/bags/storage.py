@@ -70,12 +70,22 @@ class Bag:
     def parse(self, raw: Raw) -> Any:
         """Return a message of one of ROS's standard types."""
         try:
-            packed = not self.is_ros1 and raw.data.startswith(_ZSTD_MAGIC)
-            return self._deserialize(zstd.decompress(raw.data) if packed else raw.data, raw.msgtype)
-        except (SerdeError, zstd.ZstdError):
-            raise RecordingError(
-                f"a message is not a sound {raw.msgtype}: copy or record the bag again"
-            ) from None
+            return self._deserialize(self.unpacked(raw), raw.msgtype)
+        except SerdeError:
+            raise _unsound(raw) from None
+
+    def unpacked(self, raw: Raw) -> bytes:
+        """Return a message's own bytes, which a recorder may have compressed."""
+        if self.is_ros1 or not raw.data.startswith(_ZSTD_MAGIC):
+            return raw.data
+        try:
+            return bytes(zstd.decompress(raw.data))
+        except zstd.ZstdError:
+            raise _unsound(raw) from None
+
+
+def _unsound(raw: Raw) -> RecordingError:
+    return RecordingError(f"a message is not a sound {raw.msgtype}: copy or record the bag again")
 
 
 class _File:

@@ -1,0 +1,1 @@
+"""Event cameras: their encodings, messages and files, as windows of events."""
