@@ -170,6 +170,7 @@ class Flow:
     xy: Floats  # (rows, columns, 2): where in its cell each vector was measured
     flow_px: Floats  # (rows, columns, 2)
     precision: Floats  # (rows, columns, 3): xx, xy and yy of the inverse covariance, 1/px^2
+    noise_misfit: float = 0.0  # a chi-square that is no sign of travel, for a noisy sensor
 
     @property
     def cell_px(self) -> tuple[float, float]:

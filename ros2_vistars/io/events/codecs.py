@@ -133,7 +133,7 @@ def _libcaer_cmp_into(words: Words, base_us: int, out: Spikes) -> int:
         kind, value = np.int64(word >> 12), np.int64(word & 0xFFF)
         high = value if kind == 0 else high
         low = value if kind == 1 else low
-        x = value if kind == 2 else x
+        x = value & 0x7FF if kind == 2 else x
         t_us = base_us + (high << 12 | low)
         _put(out, count, t_us, x, value & 0x7FF, value >> 11)
         count += kind == 3

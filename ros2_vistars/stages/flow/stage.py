@@ -70,18 +70,18 @@ class FlowStage:
             )
         guesses_px = _guesses(view, span_s, stride, before)
         vectors = self._method.measure(reference.prepared, prepared, guesses_px)
-        if view.trace:
-            since = [seen.view for seen in self._seen if seen.view.stamp_s > reference.view.stamp_s]
-            news = [each.trace.news for each in (*since, view) if each.trace]
-            vectors = traces.weighed(vectors, news)
-        return Flow(view.camera, span_s, view.stamp_s - previous.stamp_s, stride, *vectors)
+        flow = Flow(view.camera, span_s, view.stamp_s - previous.stamp_s, stride, *vectors)
+        if not view.trace:
+            return flow
+        since = [seen.view for seen in self._seen if seen.view.stamp_s > reference.view.stamp_s]
+        return traces.weighed(flow, [each.trace.news for each in (*since, view) if each.trace])
 
     def _between_halves(self, view: View, trace: Trace, before: SelfMotion | None) -> Flow:
         """Measure within one window of events, which needs no earlier view."""
         first, second = map(self._method.prepare, trace.halves)
         vectors = self._method.measure(first, second, _guesses(view, trace.half_s, None, before))
         step_s = view.stamp_s - self._seen[-1].view.stamp_s if self._seen else trace.half_s
-        return Flow(view.camera, trace.half_s, step_s, None, *traces.weighed(vectors, [trace.news]))
+        return traces.weighed(Flow(view.camera, trace.half_s, step_s, None, *vectors), [trace.news])
 
     def _reference(self, view: View, before: SelfMotion | None) -> _Seen:
         """Return the newest view that is far enough back, or the oldest that is not too turned."""

@@ -6,27 +6,29 @@ vector counts only where fresh events made it, and a vector near zero counts for
 
 import functools
 from collections.abc import Sequence
+from dataclasses import replace
 
 import cv2
 import numpy as np
 
 from ros2_vistars.core.arrays import Bytes, Floats
 from ros2_vistars.core.jit import kernel
-from ros2_vistars.core.records import NEWS_SCALE
+from ros2_vistars.core.records import NEWS_SCALE, Flow
 from ros2_vistars.stages.flow.matching import PATCH
-from ros2_vistars.stages.flow.method import Vectors
 
-REACH = 1.5  # the reference is this much farther back than a frame's
+REACH = 1.25  # the reference is this much farther back than a frame's
 
-TUNE = np.array([0.15, 0.12, 0.03, 0.5, 0.8, 1.0])
+TUNE = np.array([0.15, 0.12, 0.03, 0.5, 0.8, 2.0])
 
 
-def weighed(vectors: Vectors, news: Sequence[Bytes]) -> Vectors:
-    """Return vectors with the precision that they deserve, given each step's news in their span."""
+def weighed(flow: Flow, news: Sequence[Bytes]) -> Flow:
+    """Return flow with the precision that it deserves, given the news of each step in its span."""
     total = functools.reduce(cv2.add, news)  # type: ignore[arg-type]
-    by_cell = cv2.resize(cv2.blur(total, (PATCH, PATCH)), vectors.xy.shape[1::-1])
+    by_cell = cv2.resize(cv2.blur(total, (PATCH, PATCH)), flow.xy.shape[1::-1])
     events = np.asarray(by_cell, np.float32) / NEWS_SCALE
-    return vectors._replace(precision=_weighed(vectors.flow_px, vectors.precision, events, TUNE))
+    precision = _weighed(flow.flow_px, flow.precision, events, TUNE)
+    known = np.count_nonzero(precision[..., 0] + precision[..., 2])
+    return replace(flow, precision=precision, noise_misfit=float(known))
 
 
 @kernel

@@ -92,7 +92,7 @@ class Mstd:
         unknowns, covariance, misfit = refine(cells, axes, start, mean, sd, expected.near_sd)
         if expected.direction is None:
             spun, spun_covariance, spun_misfit = refine(cells, axes, unknowns, mean, sd, 1e-7)
-            if spun_misfit < _PARALLAX_GAIN * misfit + 1:
+            if spun_misfit < _PARALLAX_GAIN * misfit + 1 + flow.noise_misfit:
                 return Fit(cells, base_rad, axes, spun, spun_covariance, travels=False)
         return Fit(cells, base_rad, axes, unknowns, covariance)
 

@@ -20,11 +20,11 @@ from ros2_vistars.stages.ingest.rectify import Rectifier
 from ros2_vistars.stages.ingest.settings import EventsSettings
 
 _LEAK_S, _LEAK_PER_EVENT = 0.25, 0.15
-_BLUR_PX, _SURROUND_PX = 0.62, 6.5  # of the working image
-_GREY_PER_EVENT = 36.0
+_BLUR_PX = 0.62  # of the working image
+_GREY_PER_EVENT = 20.0
 _SIGNAL_SIGMAS = 3.0
-_EDGE_EVENTS = 0.15  # for each pixel: how many the image of edges holds
-_EDGE_GREY = 160.0
+_EDGE_EVENTS = 0.3  # for each pixel: how many the image of edges holds
+_EDGE_GREY = 90.0
 _SETTLING_S = 0.35
 _RUSH = 1.0  # events for each pixel in one window
 _HALVES = 0.8  # events for each pixel in both halves together
@@ -101,10 +101,7 @@ class EventRetina:
         return tuple(images), (last_us - first_us) / 2e6
 
     def _contrast(self, level: Floats) -> Bytes:
-        """Return a centre less its surround, about mid grey."""
-        side = int(_SURROUND_PX * self._scale) | 1
-        detail = level - np.asarray(cv2.blur(level, (side, side)), np.float32)
-        return self._working(detail, _GREY_PER_EVENT, 128.0)
+        return self._working(level, _GREY_PER_EVENT, 128.0)
 
     def _working(self, image: Floats, gain: float, offset: float) -> Bytes:
         grey = cv2.addWeighted(image, gain, image, 0.0, offset, dtype=cv2.CV_8U)
