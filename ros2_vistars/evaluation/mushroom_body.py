@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ros2_vistars.config import Config
-from ros2_vistars.core.arrays import Bytes, Doubles, Mask
+from ros2_vistars.core.arrays import Bytes, Doubles, Floats, Mask
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.core.robot import Command
 from ros2_vistars.core.route import Burst, Field
@@ -71,19 +71,25 @@ def auc(values: Doubles, positive: Mask) -> float:
     return float((np.sign(values[positive, None] - values[~positive]).mean() + 1) / 2)
 
 
-def _traverse(seed: int, day: int, config: Config) -> _Run:
+def retinal_run(seed: int, day: int, config: Config) -> tuple[list[Floats], Doubles, Field]:
+    """Return the run's retinal images, how far along each was taken, and their field."""
     rig = rig_for(seed, day, rate_hz=1 / BURST_S)
     scene = furnished(seed, (Leg(RUN_M),))
     world = BuiltinWorld(replace(scene, start=Pose(0.0, _ASIDE_M * day)), rig)
     told = rig.told(config)
-    ingest, cells = IngestStage(told.camera, told.events), KenyonCells(circuit.draw_wiring())
-    bursts, along_m, retina = [], [], None
+    ingest = IngestStage(told.camera, told.events)
+    images, along_m, retina = [], [], None
     while world.truth.pose.x_m < RUN_M:
         view = ingest.step(world.step(Command(SPEED_M_S, 0.0)))
         retina = retina or Retina(view.camera, field_of(view.camera))
-        bursts.append(cells.fire(retina(view.image)))
+        images.append(retina(view.image))
         along_m.append(world.truth.pose.x_m)
-    return _Run(bursts, np.array(along_m), field_of(view.camera))
+    return images, np.array(along_m), field_of(view.camera)
+
+
+def _traverse(seed: int, day: int, config: Config) -> _Run:
+    images, along_m, field = retinal_run(seed, day, config)
+    return _Run(list(map(KenyonCells(circuit.draw_wiring()).fire, images)), along_m, field)
 
 
 def _within(run: _Run, start_m: float, length_m: float) -> Mask:

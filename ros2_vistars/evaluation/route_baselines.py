@@ -81,7 +81,7 @@ def by_perfect_memory(
     (_, turn_rad), best = max((_match(view, image, snapshots[index]), index) for index in near)
     x_m, y_m, yaw_rad = route.poses[best].tolist()
     place = track.pose[:2] if abs(best - nearest) <= 1 else (x_m, y_m)
-    return Pose(*place, wrap(yaw_rad + turn_rad))
+    return Pose(place[0], place[1], wrap(yaw_rad + turn_rad))
 
 
 CORRECTIONS: dict[str, Correct] = {

@@ -30,7 +30,7 @@ def study(setup: Setup) -> Iterator[Figure]:
     pipeline = Pipeline(setup.config)
     _play(pipeline, taught, Order(1, Task.TEACH))
     order, difference = Order(1, Task.REPEAT, route=pipeline.taught()), differences(taught, query)
-    paces = {
+    paces: dict[str, list[np.ndarray]] = {
         "as recorded": [np.arange(len(query))],
         "at uneven speed": [uneven(len(query), seed) for seed in setup.seeds],
     }

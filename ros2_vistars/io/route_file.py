@@ -99,6 +99,7 @@ def _unpacked(path: Path, file: Any) -> Route:
     if file.read(2) not in (b"PK", b"P", b""):
         raise foreign
     with np.lib.npyio.NpzFile(file, allow_pickle=False) as stored:
+        assert stored.zip is not None
         if sum(entry.file_size for entry in stored.zip.infolist()) > LARGEST_BYTES:
             raise RouteError(f"{path} unpacks to over {LARGEST_BYTES / 1e6:g} MB: it is no route")
         if "format" not in stored or str(stored["format"]) != FORMAT:

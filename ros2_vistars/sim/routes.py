@@ -86,7 +86,7 @@ def elsewhere(course: Course, seed: int) -> Scene:
         place_m = rng.uniform(points_m.min(axis=0) - 0.7, points_m.max(axis=0) + 0.7, (1, 2))
         clear = all(_gap_m(solid, place_m) > _BERTH_M for solid in course.scene.solids)
         if clear and np.linalg.norm(points_m - place_m, axis=1).min() > 0.6:
-            start = Pose(*place_m[0].tolist(), rng.uniform(-math.pi, math.pi))
+            start = Pose(place_m[0, 0], place_m[0, 1], rng.uniform(-math.pi, math.pi))
             return replace(another_day(course, seed), start=start)
 
 
@@ -96,7 +96,7 @@ def obstructed(course: Course, scene: Scene, seed: int, count: int = 3) -> Scene
     poses, boxes = course.poses(), list[Solid]()
     ends_m = [poses[0, :2], poses[-1, :2]]
     lead = round(0.9 / _STEP_M)
-    for index in decor.rng.permutation(np.arange(lead, len(poses))):
+    for index in decor.rng.permutation(np.arange(lead, len(poses))).tolist():
         pose = Pose(*poses[index].tolist())
         taken_m = [*ends_m, *(box.pose[:2] for box in boxes)]
         in_sight = abs(wrap(pose.yaw_rad - poses[index - lead, 2])) < 0.5

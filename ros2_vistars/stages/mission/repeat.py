@@ -91,7 +91,7 @@ class Repeat:
     def _way_back(self, path: np.ndarray, around: Surroundings) -> tuple[float, float] | None:
         """Return where to rejoin the path, or None if it can simply be followed."""
         here = complex(*around.pose[:2])
-        points = around.obstacles_m @ np.complex64((1, 1j))
+        points = around.obstacles_m @ np.array((1, 1j), np.complex64)
         points = points[np.abs(points - here) < _PLANNED_M]
         room_m = _room_m(path, points)
         shut = np.flatnonzero(room_m[: round(_WATCHED_M / PATH_STEP_M)] < self._robot.radius_m)

@@ -3,18 +3,16 @@
 import math
 from dataclasses import dataclass
 
-import numpy as np
-
-from ros2_vistars.core.arrays import Floats
 from ros2_vistars.core.pose import Pose, wrap
 from ros2_vistars.core.records import Cue, State, Status, View
 from ros2_vistars.core.route import Route
 from ros2_vistars.stages.route.network import CONTROL, KenyonCells, Response
-from ros2_vistars.stages.route.retina import Retina
+from ros2_vistars.stages.route.retina import Retina, is_blind
 from ros2_vistars.stages.route.scan import Scanner
 from ros2_vistars.stages.route.settings import RouteSettings
 from ros2_vistars.stages.route.survey import is_bland
-from ros2_vistars.stages.route.track import TICK_M, TICK_RAD, Track
+from ros2_vistars.stages.route.sweeper import Sweeper
+from ros2_vistars.stages.route.track import TICK_M, Track, ticks_of
 
 _START_DOUBT = Pose(0.15, 0.15, 0.16)
 _JOINING_DOUBT = Pose(0.12, 0.12, 0.06)
@@ -25,8 +23,6 @@ _TELLING_SPIKES = 100
 _SURE, _LEAD, _MOST, _LEAST = 5.0, 3.0, 20.0, -3.0
 _DOUBTED = -0.9
 _RIVALS, _STANDING_LOOKS = 2, 8
-_PROMISING_DRIVE = 0.1
-_SWEPT_PER_FRAME = 250
 _SAME_PLACE_M, _DETOUR_M, _GRACE_M = 0.6, 0.15, 0.45
 
 _NOT_FOUND = Status(
@@ -57,31 +53,31 @@ class Follower:
         self._odometry = view.pose or Pose()
         self._found = self._looking_round = self._has_set_off = False
         self._unfamiliar_m = self._turned_rad = 0.0
-        self._sweep_ticks, self._swept, self._has_swept = math.inf, 0, False
-        self._sightings: list[
-            tuple[float, int, float, Pose]
-        ] = []  # drive, compartment, yaw, odometry
+        self._sweeper = Sweeper(self._scanner, len(route.poses))
 
     def step(self, view: View) -> Cue:
         """Follow odometry, and look or sweep if either is due."""
         self._advance(view.pose or self._odometry)
+        if view.pose is None or is_blind(view):
+            return self._cue(None)
+        self._retina = self._retina.through(view.camera, self.route)
         due = max((self._held, *self._rivals), key=lambda guess: guess.track.ticks)
         due = self._leader() if self._leader().track.ticks >= 1.5 else due
         searching = not self._found or self._held.evidence < _SURE
-        looked = None
-        if view.pose and not (view.fault and view.fault.state is State.BLIND):
-            if searching and self._sweep_ticks > max(due.track.ticks, 1.0) ** 2 + 1:
-                self._sweep(self._contrast(view))
-            elif due.track.ticks >= 1:
-                self._look(due, view)
-                looked = due
-        return self._cue(looked)
+        if searching and self._sweeper.ticks > max(due.track.ticks, 1.0) ** 2 + 1:
+            for compartment, offset in self._sweeper.sweep(self._retina(view.image), view.pose):
+                if len(self._rivals) < _RIVALS:
+                    self._consider(compartment, offset)
+        elif due.track.ticks >= 1:
+            self._look(due, view)
+            return self._cue(due)
+        return self._cue(None)
 
     def _advance(self, pose: Pose) -> None:
         step, self._odometry = pose.since(self._odometry), pose
         for guess in (self._held, *self._rivals):
             guess.track.advance(step)
-        self._sweep_ticks += math.hypot(step.x_m / TICK_M, step.yaw_rad / TICK_RAD)
+        self._sweeper.ticks += ticks_of(step)
         self._turned_rad += abs(step.yaw_rad) * self._looking_round
         self._unfamiliar_m += abs(step.x_m) * self._strictness()
 
@@ -91,38 +87,27 @@ class Follower:
         excused = track.aside_m > _DETOUR_M or is_bland(self.route.synapses[track.compartment])
         return 0.3 if self._found and excused else 1.0
 
-    def _contrast(self, view: View) -> Floats:
-        if view.camera != self._retina.camera:
-            self._retina = Retina.for_route(view.camera, self.route)
-        return self._retina(view.image)
-
     def _look(self, guess: _Guess, view: View) -> None:
-        forward_m = view.camera.mount.forward_m
-        response = guess.track.look(self._contrast(view), self._scanner, self._cells, forward_m)
-        gain = _evidence(response, guess.neutral)
-        is_new = not self._found or guess is not self._held
-        if is_new and math.isfinite(response.skyline):  # one floor can be laid in many rooms
-            gain = min(gain, max((response.skyline - _NEUTRAL_SKYLINE) / 0.03, -0.5))
-        gain *= self._strictness() if gain < 0 and guess is self._held else 1.0
+        contrast, eye_m = self._retina(view.image), view.camera.mount.forward_m
+        response = guess.track.look(contrast, self._scanner, self._cells, eye_m)
+        is_held = guess is self._held
+        gain = _evidence(response, guess.neutral, is_new=not (self._found and is_held))
+        gain *= self._strictness() if gain < 0 and is_held else 1.0
         guess.evidence = min(max(guess.evidence + gain, _LEAST), _MOST)
-        if (
-            guess is self._held
-            and gain <= 0
-            and guess.track.looks < _STANDING_LOOKS
-            and not self._has_set_off
-        ):
+        standing = is_held and not self._has_set_off and guess.track.looks < _STANDING_LOOKS
+        if standing and gain <= 0:  # the next scan is staggered, and may yet find the start
             guess.evidence, guess.track.ticks = 0.0, math.inf
-        self._rivals = [rival for rival in self._rivals if self._stays(rival)]
-        leader = self._leader()
-        others = [each.evidence for each in (self._held, *self._rivals) if each is not leader]
-        clear = leader is self._held or leader.evidence >= max(others) + _LEAD
-        if leader is guess and gain > 0 and leader.evidence >= _SURE and clear:
-            self._held, self._rivals, self._found = leader, [], True
-            leader.neutral = _NEUTRAL_FAMILIARITY
+        self._rivals = [r for r in self._rivals if r.evidence > 0 or r.track.response is None]
+        if gain > 0 and self._has_won(guess):
+            self._held, self._rivals, self._found = guess, [], True
+            guess.neutral = _NEUTRAL_FAMILIARITY
             self._unfamiliar_m = self._turned_rad = 0.0
 
-    def _stays(self, rival: _Guess) -> bool:
-        return rival.evidence > 0 or rival.track.response is None
+    def _has_won(self, guess: _Guess) -> bool:
+        """A rival must also be unambiguous: well ahead of every other track."""
+        others = (each.evidence for each in (self._held, *self._rivals) if each is not guess)
+        clear = guess is self._held or guess.evidence >= max(others) + _LEAD
+        return guess is self._leader() and guess.evidence >= _SURE and clear
 
     def _leader(self) -> _Guess:
         """Return the track to drive by. A rival must do clearly better than the one held."""
@@ -130,22 +115,6 @@ class Follower:
         held = self._held.evidence
         needed = held + _LEAD if held > 0 else 0.0
         return best if best.evidence > max(needed, _LEAD * self._found) else self._held
-
-    def _sweep(self, contrast: Floats) -> None:
-        """Scan the next slice of the compartments. After the last, the best become rivals."""
-        count = len(self.route.poses)
-        which = np.arange(self._swept, min(self._swept + _SWEPT_PER_FRAME, count), dtype=np.int32)
-        drives, yaws_rad = self._scanner.sweep(contrast, which)
-        for i in drives.argsort()[-12:]:
-            self._sightings.append((drives[i], int(which[i]), float(yaws_rad[i]), self._odometry))
-        self._swept = (int(which[-1]) + 1) % count
-        if self._swept == 0:
-            for drive, compartment, yaw_rad, then in sorted(self._sightings, reverse=True)[:12]:
-                if drive > _PROMISING_DRIVE and len(self._rivals) < _RIVALS:
-                    self._consider(
-                        compartment, Pose(0.0, 0.0, yaw_rad).then(self._odometry.since(then))
-                    )
-            self._sightings, self._sweep_ticks, self._has_swept = [], 0.0, True
 
     def _consider(self, compartment: int, offset: Pose) -> None:
         along_m = float(self.route.along_m[compartment])
@@ -182,7 +151,9 @@ class Follower:
         else:
             status = Status(State.REPEATING, "looking for the route")
         placed = recognised or (self._found and not spent)
-        ready = self._has_swept and all(each.track.response for each in (self._held, *self._rivals))
+        ready = self._sweeper.has_swept and all(
+            each.track.response for each in (self._held, *self._rivals)
+        )
         self._has_set_off |= recognised or (ready and math.isfinite(self._held.track.ticks))
         return Cue(
             status,
@@ -195,9 +166,11 @@ class Follower:
         )
 
 
-def _evidence(response: Response, neutral: float) -> float:
+def _evidence(response: Response, neutral: float, is_new: bool) -> float:
     """Weigh one look. A view that excites few KCs says little either way."""
     telling = min(int(response.heard[:, CONTROL].sum()) / _TELLING_SPIKES, 1.0)
-    support = (response.familiarity - neutral) / 0.1
-    support += max(response.order, 0.0) / 0.3
-    return telling * min(max(support, -1.0), 1.0)
+    support = (response.familiarity - neutral) / 0.1 + max(response.order, 0.0) / 0.3
+    gain = telling * min(max(support, -1.0), 1.0)
+    if is_new and math.isfinite(response.skyline):  # one floor can be laid in many rooms
+        return min(gain, max((response.skyline - _NEUTRAL_SKYLINE) / 0.03, -0.5))
+    return gain

@@ -41,8 +41,7 @@ class FrameFollower:
 
     def step(self, view: View) -> Cue:
         """Weigh one frame."""
-        if view.camera != self._retina.camera:
-            self._retina = Retina.for_route(view.camera, self.route)
+        self._retina = self._retina.through(view.camera, self.route)
         contrast = self._retina(view.image)
         belief, count = self._predicted(), len(self._belief)
         stride = math.ceil(count / _SWEPT)

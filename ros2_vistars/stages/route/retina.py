@@ -13,6 +13,7 @@ import numpy as np
 from ros2_vistars.core.arrays import Bytes, Doubles, Floats
 from ros2_vistars.core.camera import Camera
 from ros2_vistars.core.errors import RouteError
+from ros2_vistars.core.records import State, View
 from ros2_vistars.core.route import Field, Route
 
 ROWS, COLUMNS = 44, 96
@@ -22,6 +23,11 @@ _FLOOR_SLOPE = -0.07
 _FAINTEST_CONTRAST = 0.02
 _LEAST_SHARED = 0.5
 _HEIGHT_RATIO = 1.5
+
+
+def is_blind(view: View) -> bool:
+    """Say if the picture is black or frozen. Other faults leave it fit to learn or recognise."""
+    return view.fault is not None and view.fault.state is State.BLIND
 
 
 def field_of(camera: Camera) -> Field:
@@ -66,13 +72,14 @@ class Retina:
     def __init__(self, camera: Camera, field: Field) -> None:
         self.camera = camera
         pixels, _ = locate(camera, field, (2 * ROWS, 2 * COLUMNS))
-        inside = ((pixels > -1) & (pixels < (camera.width, camera.height))).all(axis=-1)
-        self.covered = inside[::2, ::2].astype(np.float32)
+        x, y = pixels[::2, ::2, 0], pixels[::2, ::2, 1]
+        inside = (x > -1) & (y > -1) & (x < camera.width) & (y < camera.height)
+        self.covered = inside.astype(np.float32)
         self._is_floor = np.arange(ROWS)[:, None] >= floor_row(field)
         across_px = camera.focal_px * field.half_width_rad / COLUMNS
         self._halvings = max(round(math.log2(across_px)), 0)
         small = (pixels + 0.5) / 2**self._halvings - 0.5
-        self._maps = cv2.convertMaps(small[..., 0], small[..., 1], cv2.CV_16SC2)
+        self._whole, self._part = cv2.convertMaps(small[..., 0], small[..., 1], cv2.CV_16SC2)
 
     @classmethod
     def for_route(cls, camera: Camera, route: Route) -> "Retina":
@@ -94,12 +101,18 @@ class Retina:
             )
         return retina
 
+    def through(self, camera: Camera, route: Route) -> "Retina":
+        """Return this retina, or a new one if the camera has changed."""
+        return self if camera == self.camera else Retina.for_route(camera, route)
+
     def __call__(self, image: Bytes) -> Floats:
         """Return the contrast (ROWS, COLUMNS): about 1 in size, and near 0 where it is blank."""
         light: cv2.typing.MatLike = image.astype(np.float32)
         for _ in range(self._halvings):
             light = cv2.resize(light, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-        light = cv2.remap(light, *self._maps, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        light = cv2.remap(
+            light, self._whole, self._part, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
+        )
         light = cv2.resize(light, (COLUMNS, ROWS), interpolation=cv2.INTER_AREA)
         level = np.log(light / np.float32(light.mean() + 1e-3) + np.float32(0.25))
         smooth = _blurred(level, 1.0)

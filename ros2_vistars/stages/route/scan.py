@@ -189,10 +189,10 @@ def _around(
         x, y = offsets_m[index, 0], offsets_m[index, 1]
         _project(kept, grid, (cos * x - sin * y, sin * x + cos * y, 0.0, 0.0), maps)
         for i in range(len(used)):
-            row = min(max(np.int32(maps[0, i] + np.float32(0.5)), 0), ROWS - 1)
+            row = min(max(np.int32(maps[0, i] + np.float32(0.5)), np.int32(0)), np.int32(ROWS - 1))
             first = np.int32(maps[1, i] + np.float32(_PAD + 0.5 - shifts // 2))
             rows[0, i] = (kinds[i] >> 1) * ROWS + row
-            rows[1, i] = min(max(first, 0), COLUMNS + _PAD)
+            rows[1, i] = min(max(first, np.int32(0)), np.int32(COLUMNS + _PAD))
         _add_up(drive, rows, len(used), sums, index)
     return sums
 

@@ -14,6 +14,7 @@ from ros2_vistars.core.records import (
 from ros2_vistars.core.route import Route
 from ros2_vistars.stages.route.follower import Follower
 from ros2_vistars.stages.route.frames import FrameFollower
+from ros2_vistars.stages.route.retina import is_blind
 from ros2_vistars.stages.route.settings import RouteSettings
 from ros2_vistars.stages.route.teacher import Teacher
 
@@ -66,13 +67,13 @@ class RouteStage:
         teacher = self._teacher
         if teacher and teacher.by_frames and view.pose:  # odometry has only now begun
             teacher = None
-        if teacher is None and not (view.pose and _is_blind(view)):
+        if teacher is None and not (view.pose and is_blind(view)):
             teacher = self._teacher = Teacher(self._settings, view, around.pose)
         if teacher is None:
             return _WAITING
         if jumped:
             teacher.resume(around.pose)
-        usable = teacher.by_frames or (view.pose is not None and not _is_blind(view))
+        usable = teacher.by_frames or (view.pose is not None and not is_blind(view))
         burst = teacher.see(view, motion, around.pose) if usable else None
         status = Status(State.TEACHING, f"{teacher.along_m:.1f} m so far")
         return Cue(status, along_m=teacher.along_m, spikes=burst)
@@ -88,7 +89,3 @@ class RouteStage:
         except RouteError as error:
             self._refusal = Cue(Status(State.FAULT, str(error)))
             return self._refusal
-
-
-def _is_blind(view: View) -> bool:
-    return view.fault is not None and view.fault.state is State.BLIND

@@ -110,7 +110,7 @@ class _Depth:
     """Nearness along the retina's sight lines, from the flow of the last few centimetres."""
 
     def __init__(self, camera: Camera, field: Field) -> None:
-        self._size = np.float32([camera.width, camera.height])
+        self._size = np.array([camera.width, camera.height], np.float32)
         self._pixels, self._depth = retina.locate(camera, field, DEPTHS)
         self._rays, self._mount = camera.rays(self._pixels.astype(float)), camera.mount
         self._sums: Floats | None = None  # of weighted nearness, and of weight, on the flow's grid
@@ -131,9 +131,10 @@ class _Depth:
     def counts(self) -> Bytes:
         """Return the grid as a route keeps it."""
         assert self._sums is not None
-        cells = (self._pixels + 0.5) / self._size * np.float32(self._sums.shape[1::-1]) - 0.5
+        grid = np.array(self._sums.shape[1::-1], np.float32)
+        x, y = cv2.split((self._pixels + 0.5) / self._size * grid - 0.5)
         sums = cv2.GaussianBlur(self._sums, (0, 0), 0.6)
-        sums = cv2.remap(sums, *cv2.split(cells), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        sums = cv2.remap(sums, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
         prior = 1 / _NEARNESS_DOUBT**2
         nearness = (sums[..., 0] * self._depth + prior * _USUAL_NEARNESS) / (sums[..., 1] + prior)
         return _counted(nearness)

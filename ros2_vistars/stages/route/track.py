@@ -4,6 +4,7 @@ Odometry carries it, as a Kalman filter over the pose and odometry's own scale a
 centimetres a scan corrects it, and a burst of the network says how far it can be trusted.
 """
 
+import cmath
 import math
 import statistics
 
@@ -26,8 +27,13 @@ _METRES_PER_RAD = 0.4  # how a difference of heading weighs against one of place
 _UNFAMILIAR_NOISE = np.array([2e-3, 2e-3, 1e-3])  # a metre: the filter may have been misled
 
 
+def ticks_of(step: Pose) -> float:
+    """Return how far a step of odometry advances the distance clock."""
+    return math.hypot(step.x_m / TICK_M, step.yaw_rad / TICK_RAD)
+
+
 class Track:
-    """A pose in the route's frame, its doubt, and how familiar the way has lately been."""
+    """A pose in the route's frame, its doubt, and the network's latest response there."""
 
     def __init__(self, route: Route, pose: Pose, along_m: float, doubt: Pose) -> None:
         self._route, self.pose, self.along_m = route, pose, along_m
@@ -45,7 +51,7 @@ class Track:
     def advance(self, step: Pose) -> None:
         """Follow one step of odometry."""
         length_m, turn_rad = step.x_m, step.yaw_rad
-        self.ticks += math.hypot(length_m / TICK_M, turn_rad / TICK_RAD)
+        self.ticks += ticks_of(step)
         step = Pose(length_m * self._scale, step.y_m, turn_rad + self._veer_per_m * length_m)
         self.pose = self.pose.then(step)
         cos, sin = math.cos(step.yaw_rad), math.sin(step.yaw_rad)
@@ -97,19 +103,17 @@ class Track:
     def _find_progress(self) -> None:
         """Take the nearest point close by, so that a crossing or a loop's end is no short cut."""
         first = max(int(self.along_m / PATH_STEP_M) - 4, 0)
-        points = self._route.path_m[
-            first : first + 16 + round(4 * min(self.aside_m, 0.6) / PATH_STEP_M)
-        ].astype(float) @ (1, 1j)
+        count = 16 + round(4 * min(self.aside_m, 0.6) / PATH_STEP_M)
+        points = self._route.path_m[first : first + count].astype(float) @ (1, 1j)
         if len(points) < 2:
             return
         legs = np.diff(points)
         lengths_m = np.abs(legs) + 1e-9
-        here = (complex(*self.pose[:2]) - points[:-1]) * legs.conj() / lengths_m
+        ways = legs / lengths_m
+        here = (complex(*self.pose[:2]) - points[:-1]) * ways.conj()
         gone_m = here.real.clip(0, lengths_m)
-        facing = (
-            legs / lengths_m * complex(math.cos(self.pose.yaw_rad), -math.sin(self.pose.yaw_rad))
-        ).real
-        leg = int((np.abs(here - gone_m) - 0.05 * np.minimum(facing, 0.0)).argmin())
+        against = np.minimum((ways * cmath.rect(1.0, -self.pose.yaw_rad)).real, 0.0)
+        leg = int((np.abs(here - gone_m) - 0.05 * against).argmin())
         self.aside_m = float(abs(here[leg] - gone_m[leg]))
         self.along_m = (first + leg) * PATH_STEP_M + float(gone_m[leg])
 
@@ -117,7 +121,7 @@ class Track:
         """Return the compartment close by whose view should be most like the present one."""
         first, last = np.searchsorted(self._route.along_m, (self.along_m - 0.6, self.along_m + 0.6))
         first = max(first - 1, 0)
-        gaps = self._route.poses[first : last + 1] - np.float32(self.pose)
+        gaps = self._route.poses[first : last + 1] - np.array(self.pose, np.float32)
         turns_rad = (gaps[:, 2] + math.pi) % math.tau - math.pi
         costs = gaps[:, 0] ** 2 + gaps[:, 1] ** 2 + (_METRES_PER_RAD * turns_rad) ** 2
         return int(first + costs.argmin())
