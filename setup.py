@@ -67,8 +67,9 @@ setup(
         "tqdm>=4.60",
     ],
     extras_require={
-        "all": ROS_WHEELS,
-        "test": ["hypothesis", "playwright", "pytest"],
+        "all": [*ROS_WHEELS, "dv-processing>=2.0"],
+        "inivation": ["dv-processing>=2.0"],
+        "test": ["evt3; platform_machine == 'x86_64'", "hypothesis", "playwright", "pytest"],
         "lint": ["import-linter", "mypy", "ruff", "types-PyYAML", "types-tqdm"],
     },
     entry_points={"console_scripts": [f"vistars = {NAME}.cli.main:main"]},

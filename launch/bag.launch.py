@@ -23,7 +23,7 @@ def generate_launch_description() -> LaunchDescription:
     """Return the launch."""
     return describe(
         _actions,
-        argument("bag", None, "A bag, a video or a folder of pictures"),
+        argument("bag", None, "A bag, a video, a folder of pictures or a file of events"),
         argument("topic", "", "The bag's camera topic, if it has several"),
         argument("rate", "1.0", "Speed, against real time"),
         switch("loop", False, "Start again at the end, instead of ending the launch"),

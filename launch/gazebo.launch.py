@@ -18,6 +18,8 @@ from ros2_vistars.ros.launching import Given, argument, describe, shared, stack,
 def _actions(given: Given) -> list[Any]:
     sim = ("sim", "--suite", given["suite"], "--seed", given["seed"])
     installed = {"ros_gz_sim", "ros_gz_bridge"} <= get_packages_with_prefixes().keys()
+    if given["sensor"] == "events":  # Gazebo has no event camera, so ours makes them from frames
+        return [stack(given), vistars(given, *sim, "--simulator", "gazebo", "--sensor", "events")]
     if given["bridge"] == "own" or (given["bridge"] == "auto" and not installed):
         return [stack(given), vistars(given, *sim, "--simulator", "gazebo")]
 

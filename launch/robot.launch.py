@@ -3,7 +3,7 @@
 from launch import LaunchDescription
 from launch_ros.actions import Node
 
-from ros2_vistars.ros.launching import Given, argument, describe, stack, switch
+from ros2_vistars.ros.launching import Given, argument, describe, stack, switch, vistars
 
 # Without `sensor_mode`, a small size selects a 28 degree crop of the Pi camera v2's sensor.
 PI_CAMERA = {
@@ -17,7 +17,9 @@ PI_CAMERA = {
 
 def _actions(given: Given) -> list[Node]:
     actions = [stack(given, "--transport", given["transport"])]
-    if given["camera"]:
+    if given["camera"] and given["sensor"] == "events":
+        actions.append(vistars(given, "camera"))
+    elif given["camera"]:
         camera = Node(
             package="camera_ros",
             executable="camera_node",
@@ -33,7 +35,7 @@ def generate_launch_description() -> LaunchDescription:
     """Return the launch."""
     return describe(
         _actions,
-        switch("camera", False, "Start camera_ros on the Pi camera's full sensor"),
+        switch("camera", False, "Start camera_ros, or with sensor:=events an iniVation camera"),
         argument("transport", "auto", "Which image topic to take", ("auto", "raw", "compressed")),
         sim_time=False,
     )

@@ -12,6 +12,7 @@ from ros2_vistars.core import records
 from ros2_vistars.core.camera import Lens
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.core.route import Route
+from ros2_vistars.core.spikes import from_columns
 from ros2_vistars.stages.flow.stage import FlowStage
 from ros2_vistars.stages.heading.stage import HeadingStage
 from ros2_vistars.stages.ingest.stage import IngestStage
@@ -105,6 +106,7 @@ def warm_up(config: Config) -> None:
     config = config.updated({"route.spacing_m": 0.05})
     for with_odometry in (True, False):
         _rehearse(config, records.Order(1, records.Task.GOAL, (2.0, 0.0)), with_odometry)
+    _rehearse_events(config)
     route = _rehearse(config, records.Order(1, records.Task.TEACH), True).taught()
     _rehearse(config, records.Order(1, records.Task.REPEAT, route=route), True)
 
@@ -120,3 +122,12 @@ def _rehearse(config: Config, order: records.Order, with_odometry: bool) -> Pipe
         frame = records.Frame(stamp_s, image, lens)
         pipeline.step(records.Sensed(frame, odometry * with_odometry), order)
     return pipeline
+
+
+def _rehearse_events(config: Config) -> None:
+    rows, columns = np.indices((120, 24)).reshape(2, -1)
+    lens, pipeline = Lens.ideal(160, 120, 62.0), Pipeline(config)
+    for index in range(3):
+        bar = from_columns(np.arange(len(rows)), columns + 8 * index, rows, rows + 1)
+        events = records.Events(0.1 * index, 0.1, 100_000 * index, 160, 120, bar, lens)
+        pipeline.step(records.Sensed(events), records.Order())

@@ -39,6 +39,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
     verdict = f"{outcome.ending} after {outcome.time_s:.1f} s and {outcome.distance_m:.1f} m"
     facts = {
         "simulator": args.simulator,
+        "sensor": args.sensor,
         "last status": outcome.reason,
         "least clearance": f"{outcome.clearance_m:.2f} m",
         "distance left": f"{outcome.miss_m:.2f} m",
@@ -64,9 +65,9 @@ def _to_goal(args: argparse.Namespace, config: Config) -> _Drive:
         raise SettingError(f"the {args.suite} suite has no goal: choose another --suite")
     told = rig.told(config).updated(config.overrides())
     report = Report(f"A drive to a goal: {args.suite} room {args.seed}")
-    with open_world(args.simulator, scene, rig) as world:
+    with open_world(args.simulator, args.sensor, scene, rig) as world:
         folder = results_folder(args.out, "demo", [_REPORT], args.force)
-        with ros_driver(told) as driver:
+        with ros_driver(told, args.sensor) as driver:
             driver.settle(world)
             outcome = run_episode(world, driver, lambda truth: report.add(driver.last, truth.pose))
     return report, scene, outcome, folder
@@ -76,8 +77,8 @@ def _along_route(args: argparse.Namespace, config: Config) -> _Drive:
     from ros2_vistars.cli.route_demo import teach_and_repeat
 
     folder = results_folder(args.out, "demo", [_REPORT, _ROUTE], args.force)
-    opener = partial(open_world, args.simulator)
-    return *teach_and_repeat(args.seed, config, folder / _ROUTE, opener), folder
+    opener = partial(open_world, args.simulator, args.sensor)
+    return *teach_and_repeat(args.seed, config, folder / _ROUTE, opener, args.sensor), folder
 
 
 _TASKS = {"goal": _to_goal, "route": _along_route}

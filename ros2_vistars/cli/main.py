@@ -16,6 +16,7 @@ COMMANDS = {
     "demo": "drive a simulated Burger through the ROS nodes, and write a report",
     "run": "start the nodes and the guard against the robot that is on the topics",
     "guard": "start the guard alone, the only publisher of cmd_vel",
+    "camera": "publish an iniVation event camera's events, frames and IMU",
     "sim": "serve a simulated Burger on the ROS topics, in real time",
     "play": "publish a recording's sensors and clock, never its cmd_vel",
     "replay": "run the stages on a recording, with no ROS",

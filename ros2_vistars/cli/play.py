@@ -29,10 +29,12 @@ def run(args: argparse.Namespace, config: Config) -> int:
         raise SettingError(f"--rate is {args.rate:g}: use {_RATES[0]:g} to {_RATES[1]:g}")
     frames = 0
     with open_session(args.ros_args) as session:
-        player = Player(session, args.rate)
+        player = None
         while session.alive:
             with open_recording(args.recording, config, args.topic, args.fps) as recording:
-                if not frames:
+                if player is None:
+                    sensor = "events" if "events" in recording.facts else "frames"
+                    player = Player(session, args.rate, sensor)
                     player.await_viewer(math.inf if args.wait else _DISCOVERY_S)
                 frames += player.play(recording)
             if not args.loop:

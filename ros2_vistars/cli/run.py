@@ -24,6 +24,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="auto",
         help="which of the camera's topics to take; auto prefers raw, which floods Wi-Fi",
     )
+    parser.add_argument(
+        "--sensor",
+        choices=("auto", "frames", "events"),
+        default="auto",
+        help="auto takes frames if there are any, and else events",
+    )
     add_ros_options(parser)
 
 
@@ -45,7 +51,13 @@ def run(args: argparse.Namespace, config: Config) -> int:
                 from ros2_vistars.ros.stack import STAGES, Stack
 
                 stages = chosen.union(STAGES) if chosen & {"all", "stages"} else chosen
-                Stack(session, config, stages - {"all", "stages", "guard"}, args.transport).run()
+                Stack(
+                    session,
+                    config,
+                    stages - {"all", "stages", "guard"},
+                    args.transport,
+                    args.sensor,
+                ).run()
             while session.alive:
                 time.sleep(0.1)
     return int(keeper.failed)

@@ -38,9 +38,12 @@ def run(args: argparse.Namespace, config: Config) -> int:
     from ros2_vistars.ros.robot_port import serve
     from ros2_vistars.ros.session import open_session
 
-    with open_session(args.ros_args) as session, open_world(args.simulator, scene, rig) as world:
+    with (
+        open_session(args.ros_args) as session,
+        open_world(args.simulator, args.sensor, scene, rig) as world,
+    ):
         if scene.goal_m is not None:
             x_m, y_m = first_order(world).goal_m
             print(f"this room's goal is at x={x_m:.2f}, y={y_m:.2f} in odom", flush=True)
-        serve(session, world)
+        serve(session, world, args.sensor)
     return 0

@@ -13,20 +13,19 @@ if TYPE_CHECKING:
 def add_world_options(parser: argparse.ArgumentParser) -> None:
     """Declare them."""
     parser.add_argument("--simulator", choices=("builtin", "gazebo"), default="builtin")
-    parser.add_argument("--sensor", choices=("frames",), default="frames")
+    parser.add_argument("--sensor", choices=("frames", "events"), default="frames")
     parser.add_argument("--suite", default="textured", help="the kind of room, as in `bench`")
     parser.add_argument("--seed", type=_seed, default=0, help="which room, and which robot")
 
 
-def open_world(simulator: str, scene: "Scene", rig: "Rig") -> "closing[World]":
-    """Return the chosen simulator's world, to be used in a `with`."""
-    if simulator == "gazebo":
-        from ros2_vistars.sim.gazebo.world import GazeboWorld
-
-        return closing(GazeboWorld(scene, rig))
+def open_world(simulator: str, sensor: str, scene: "Scene", rig: "Rig") -> "closing[World]":
+    """Return the chosen simulator's world with the chosen sensor, to be used in a `with`."""
     from ros2_vistars.sim.builtin import BuiltinWorld
+    from ros2_vistars.sim.event_world import fitted, sensing
+    from ros2_vistars.sim.gazebo.world import GazeboWorld
 
-    return closing(BuiltinWorld(scene, rig))
+    kind = GazeboWorld if simulator == "gazebo" else BuiltinWorld
+    return closing(sensing(kind(scene, fitted(rig, sensor)), sensor))
 
 
 def _seed(text: str) -> int:

@@ -1,4 +1,4 @@
-"""The live camera: raw or compressed, under any QoS, with its calibration."""
+"""The live camera: frames, raw or compressed, or else events, under any QoS, with its calibration."""
 
 import logging
 from pathlib import Path
@@ -9,11 +9,12 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from ros2_vistars.config import Config
 from ros2_vistars.core.camera import Lens
 from ros2_vistars.core.errors import VistarsError
-from ros2_vistars.core.records import Frame, State, Status
+from ros2_vistars.core.records import Events, Frame, State, Status
 from ros2_vistars.io.calibration import read_calibration
 from ros2_vistars.io.images import GreyDecoder
 from ros2_vistars.io.messages import stamp_s, to_lens
 from ros2_vistars.ros import names
+from ros2_vistars.ros.event_feed import EventFeed
 from ros2_vistars.ros.inbox import MatchedInbox, type_name
 from ros2_vistars.ros.session import Every
 from ros2_vistars.stages.guard.watchdog import Instant, Watchdog
@@ -24,10 +25,18 @@ _TRY_OTHER_S = 2.0
 
 
 class CameraFeed:
-    """Gives the newest frame only. It subscribes at the first `match`, once frames can be used."""
+    """Gives the newest frame only. It subscribes at the first `match`, once frames can be used.
 
-    def __init__(self, node: Node, config: Config, transport: str = "auto") -> None:
+    With `sensor` as auto it listens for events too, until it has had a frame.
+    """
+
+    def __init__(
+        self, node: Node, config: Config, transport: str = "auto", sensor: str = "auto"
+    ) -> None:
         self._node = node
+        self._events = EventFeed(node, config.events) if sensor != "frames" else None
+        self._wants_frames, self._frames_offered = sensor != "events", False
+        self.matched = False
         raw = node.resolve_topic_name(names.IMAGE)
         topics = {"raw": (Image, names.IMAGE), "compressed": (CompressedImage, f"{raw}/compressed")}
         self._choices = [topic for name, topic in topics.items() if transport in ("auto", name)]
@@ -45,14 +54,44 @@ class CameraFeed:
         self._hint = ""  # from the graph
         self.configure(config)
 
+    @property
+    def inboxes(self) -> list[MatchedInbox]:
+        """Those that are worth waking for."""
+        return [inbox for inbox in (self.inbox, self._events and self._events.inbox) if inbox]
+
+    @property
+    def gathering(self) -> bool:
+        """Whether part of a window of events has just come, and the rest is under way."""
+        return bool(self._events and self._events.gathering)
+
     def configure(self, config: Config) -> None:
-        """Take on the `camera.*` settings."""
+        """Take on the `camera.*` and `events.*` settings."""
+        if self._events:
+            self._events.configure(config.events)
         path = config.camera.calibration
         self._file_lens = read_calibration(Path(path)) if path else None
         self._needs_info = not path and not config.camera.hfov_deg
 
-    def take(self, now: Instant) -> Frame | None:
-        """Return the newest frame, if one has come and can be used."""
+    def take(self, now: Instant, clock_s: float) -> Frame | Events | None:
+        """Return the newest frame or window, if one has come and can be used."""
+        frame = self._take_frame(now)
+        if frame and self._events:
+            self._events.close()
+            self._events = None
+        return frame or self._take_events(now, clock_s)
+
+    def _take_events(self, now: Instant, clock_s: float) -> Events | None:
+        if self._events is None:
+            return None
+        window = self._events.take(clock_s, self._file_lens or self._info_lens)
+        if window is None or (self._frames_offered and not self._events.ever_heard):
+            return None
+        if self._waits_for_info(now):
+            return None
+        self._watchdog.hear(now)
+        return window
+
+    def _take_frame(self, now: Instant) -> Frame | None:
         for message in self.inbox.take() if self.inbox else ():
             if self._waits_for_info(now):
                 return None
@@ -74,20 +113,30 @@ class CameraFeed:
         """Follow the publishers. Raw is preferred, and a topic that stays silent is given up."""
         self._info.match()
         self._read_info()
-        if self._watchdog.stale(now):
+        self.matched = True
+        if self._events:
+            self._events.match()
+        if self._wants_frames and (self._events or self._watchdog.stale(now)):
             offered = [c for c in self._choices if self._node.get_publishers_info_by_topic(c[1])]
+            self._frames_offered = bool(offered)
             self._choose(offered, now)
         if self.inbox:
             self.inbox.match()
 
     def trouble(self, now: Instant) -> Status | None:
         """Return why there are no frames, if there are none."""
-        if self.inbox is None:
+        if not self.matched:
             return Status(State.STARTING, "looking for the camera")
         if not self._watchdog.stale(now):
             return None
-        state = State.BLIND if self._watchdog.ever_heard or self._problem else State.STARTING
-        return Status(state, f"no frames from {self.inbox.name}: {self._problem or self._hint}")
+        events, problem = self._events, self._problem
+        if events and (events.ever_heard or events.problem or not self._wants_frames):
+            problem, reason = events.problem, f"no events from {events.name}: {events.advice()}"
+        else:
+            reason = f"no frames from {self.inbox and self.inbox.name}: {problem or self._hint}"
+        return Status(
+            State.BLIND if self._watchdog.ever_heard or problem else State.STARTING, reason
+        )
 
     def _choose(self, offered: list[tuple[type, str]], now: Instant) -> None:
         others = [choice for choice in offered if choice != self._chosen]
@@ -110,6 +159,8 @@ class CameraFeed:
             if self._node.count_publishers(topic)
         ]
         remap = f", or add --ros-args -r {names.IMAGE}:={min(found)}" if found else ""
+        if not found and self._events and (elsewhere := self._events.elsewhere()):
+            remap = f", or add {elsewhere}"
         return f"start the camera's driver{remap}"
 
     def _waits_for_info(self, now: Instant) -> bool:

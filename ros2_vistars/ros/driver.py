@@ -12,7 +12,7 @@ from std_srvs.srv import Trigger
 
 from ros2_vistars.config import Config
 from ros2_vistars.core.errors import SetupError
-from ros2_vistars.core.records import Order, Sensed, State, Status, Task
+from ros2_vistars.core.records import Events, Order, Sensed, State, Status, Task
 from ros2_vistars.core.robot import STOP, Command
 from ros2_vistars.pipeline import WIRING, Step
 from ros2_vistars.ros import names
@@ -39,10 +39,12 @@ class RosDriver:
 
     last: Step
 
-    def __init__(self, session: Session, stack: "subprocess.Popen[bytes]", config: Config) -> None:
+    def __init__(
+        self, session: Session, stack: "subprocess.Popen[bytes]", config: Config, sensor: str
+    ) -> None:
         self._session, self._stack, self._robot = session, stack, config.robot
         self._node = node = session.node("vistars_demo")
-        self._sensors, self._wheels = Sensors(node), Wheels(node)
+        self._sensors, self._wheels = Sensors(node, sensor), Wheels(node)
         self._goals = node.create_publisher(PoseStamped, names.GOAL, qos())
         self._statuses = Inbox(node, String, names.STATUS, qos(latched=True))
         self._records = RecordInboxes(node)
@@ -95,9 +97,12 @@ class RosDriver:
         return str(answer.result().message)
 
     def _exchange(self, sensed: Sensed, order: Order, patience_s: float) -> bool:
+        # A live window ends at its last event, and a still camera's may come early.
+        early_s = sensed.frame.span_s / 2 if isinstance(sensed.frame, Events) else 1e-6
+
         def answered() -> bool:
             claimed = self._board.claim("driver", _RECORDS)
-            if claimed is None or abs(claimed[0].stamp_s - sensed.frame.stamp_s) > 1e-6:
+            if claimed is None or abs(claimed[0].stamp_s - sensed.frame.stamp_s) > early_s:
                 return False
             self.last = Step(sensed=sensed, order=order, **claimed[1])
             return True
@@ -125,15 +130,21 @@ class RosDriver:
 
 
 @contextmanager
-def ros_driver(config: Config) -> Iterator[RosDriver]:
+def ros_driver(config: Config, sensor: str = "frames") -> Iterator[RosDriver]:
     """Start the nodes on a graph of their own, and end them afterwards."""
     go_private()
     space = f"/demo_{os.getpid()}"
     ros_args = ["--ros-args", "-r", f"__ns:={space}", "-r", f"{names.CLOCK}:={space}/clock"]
-    command = [*vistars("run", config.updated(_LOCKSTEP)), "--sim-time", *ros_args]
+    command = [
+        *vistars("run", config.updated(_LOCKSTEP)),
+        "--sim-time",
+        "--sensor",
+        sensor,
+        *ros_args,
+    ]
     with open_session(ros_args) as session:
         stack = subprocess.Popen(command, stdin=subprocess.DEVNULL, start_new_session=True)
         try:
-            yield RosDriver(session, stack, config)
+            yield RosDriver(session, stack, config, sensor)
         finally:
             end_process(stack)

@@ -45,12 +45,12 @@ class Inbox:
         """The topic, with its namespace and remapping."""
         return str(self.subscription.topic_name)
 
-    def take(self) -> list[Any]:
-        """Return what has arrived since the last call, oldest first."""
+    def take(self, raw: bool = False) -> list[Any]:
+        """Return what has arrived since the last call, oldest first. A `raw` one is its bytes."""
         handle, kind = self.subscription.handle, self.subscription.msg_type
         messages: list[Any] = []
         with handle:
-            while len(messages) < self._profile.depth and (got := handle.take_message(kind, False)):
+            while len(messages) < self._profile.depth and (got := handle.take_message(kind, raw)):
                 messages.append(got[0])
         return messages
 

@@ -37,7 +37,7 @@ def describe(actions: Callable[[Given], list[Any]], *own: Any, sim_time: bool) -
         *own,
         argument("config", "", "A YAML file of settings"),
         argument("namespace", "", "Namespace of every node and topic"),
-        argument("sensor", "frames", "The kind of camera", ("frames",)),
+        argument("sensor", "auto", "auto prefers frames to events", ("auto", "frames", "events")),
         argument("nodes", "all", "What runs on this host: all, stages, guard, or names of stages"),
         switch("use_sim_time", sim_time, "Follow /clock"),
         switch("rviz", False, "Start RViz, with the goal tool"),
@@ -69,7 +69,8 @@ def vistars(given: Given, *words: str, **options: Any) -> Any:
 def stack(given: Given, *words: str, **options: Any) -> Any:
     """Return `vistars run`, which respawns its own guard."""
     sim_time = ["--sim-time"] if given["use_sim_time"] else []
-    return vistars(given, "run", "--nodes", given["nodes"], *sim_time, *words, **options)
+    chosen = ("--nodes", given["nodes"], "--sensor", given["sensor"])
+    return vistars(given, "run", *chosen, *sim_time, *words, **options)
 
 
 def _is_switch(declared: Any) -> bool:

@@ -8,7 +8,7 @@ from rclpy.node import Node
 from sensor_msgs.msg import Imu
 
 from ros2_vistars.core.pose import Pose
-from ros2_vistars.core.records import Frame, Gyro, Odometry, Sensed, State, Status
+from ros2_vistars.core.records import Events, Frame, Gyro, Odometry, Sensed, State, Status
 from ros2_vistars.io.messages import to_gyro, to_odometry
 from ros2_vistars.ros import names
 from ros2_vistars.ros.convert import BASE_FRAME
@@ -31,6 +31,7 @@ class MotionFeed:
         self._watchdog = Watchdog(settings)
         self._spoilt = False
         self.pose: Pose | None = None
+        self.stamp_s: float | None = None  # of `pose`
         self.world_frame = "odom"
         self.base_frame = BASE_FRAME
 
@@ -42,7 +43,7 @@ class MotionFeed:
             self._spoilt = not all(map(math.isfinite, odometry.pose))
             if not self._spoilt:
                 self._odometry.append(odometry)
-                self.pose = odometry.pose
+                self.stamp_s, self.pose = odometry
                 self.world_frame = message.header.frame_id.lstrip("/") or self.world_frame
                 self.base_frame = message.child_frame_id.lstrip("/") or self.base_frame
         if self.pose is not before:
@@ -50,7 +51,7 @@ class MotionFeed:
         readings = map(to_gyro, self._gyro_inbox.take() if self._gyro_inbox else ())
         self._gyro.extend(gyro for gyro in readings if math.isfinite(gyro.yaw_rad_s))
 
-    def around(self, frame: Frame) -> Sensed:
+    def around(self, frame: Frame | Events) -> Sensed:
         """Return a frame with the readings since the last."""
         sensed = Sensed(frame, tuple(self._odometry), tuple(self._gyro))
         self._odometry.clear()

@@ -2,6 +2,8 @@
 
 IMAGE = "camera/image_raw"
 CAMERA_INFO = "camera/camera_info"
+EVENTS = "events"
+CAMERA_IMU = "camera/imu"
 ODOMETRY = "odom"
 IMU = "imu"
 GOAL = "goal_pose"

@@ -15,10 +15,10 @@ _SETTLE_S = 0.3
 class Player:
     """It has no publisher of `cmd_vel`, which would drive any robot in earshot."""
 
-    def __init__(self, session: Session, rate: float) -> None:
+    def __init__(self, session: Session, rate: float, sensor: str = "frames") -> None:
         self._session = session
         self._rate = rate
-        self._sensors = Sensors(session.node("vistars_play"))
+        self._sensors = Sensors(session.node("vistars_play"), sensor)
         self._clock_s = self._due_s = 0.0
 
     def await_viewer(self, patience_s: float) -> None:

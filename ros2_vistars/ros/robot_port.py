@@ -7,14 +7,15 @@ from geometry_msgs.msg import Twist, TwistStamped
 from nav_msgs.msg import Odometry as OdometryMessage
 from rclpy.node import Node
 from rosgraph_msgs.msg import Clock
-from sensor_msgs.msg import CameraInfo, Image, Imu
+from sensor_msgs.msg import CameraInfo, Image, Imu, PointCloud2
 from std_msgs.msg import Header
 
 from ros2_vistars.core.camera import Lens
-from ros2_vistars.core.records import Frame, Gyro, Odometry, Sensed
+from ros2_vistars.core.records import Events, Frame, Gyro, Odometry, Sensed
 from ros2_vistars.core.robot import STOP, Command
 from ros2_vistars.ros import names
 from ros2_vistars.ros.convert import BASE_FRAME, to_command, to_header, to_image, to_time
+from ros2_vistars.ros.event_cloud import to_cloud
 from ros2_vistars.ros.inbox import Inbox, qos
 from ros2_vistars.ros.session import Session
 from ros2_vistars.sim.world import World
@@ -25,17 +26,18 @@ _CAMERA_FRAME = "camera"
 class Sensors:
     """Publishes a camera, odometry, a gyro and the clock."""
 
-    def __init__(self, node: Node) -> None:
+    def __init__(self, node: Node, sensor: str = "frames") -> None:
         self._clock = node.create_publisher(Clock, names.CLOCK, qos())
         self._odometry = node.create_publisher(OdometryMessage, names.ODOMETRY, qos(50))
         self._imu = node.create_publisher(Imu, names.IMU, qos(50))
         self._info = node.create_publisher(CameraInfo, names.CAMERA_INFO, qos())
-        self._image = node.create_publisher(Image, names.IMAGE, qos(5))
+        kind, topic = (PointCloud2, names.EVENTS) if sensor == "events" else (Image, names.IMAGE)
+        self._camera = node.create_publisher(kind, topic, qos(5))
 
     @property
     def watched(self) -> bool:
         """Whether anyone subscribes to the camera."""
-        return bool(self._image.get_subscription_count())
+        return bool(self._camera.get_subscription_count())
 
     def publish(self, sensed: Sensed) -> None:
         """Publish one step all at once, the frame last."""
@@ -47,7 +49,7 @@ class Sensors:
         """Publish the time."""
         self._clock.publish(Clock(clock=to_time(stamp_s)))
 
-    def send(self, reading: Odometry | Gyro | Frame) -> None:
+    def send(self, reading: Odometry | Gyro | Frame | Events) -> None:
         """Publish one reading."""
         if isinstance(reading, Odometry):
             self._odometry.publish(odometry_message(reading))
@@ -59,7 +61,7 @@ class Sensors:
         else:
             header = to_header(reading.stamp_s, _CAMERA_FRAME)
             self._info.publish(info_message(reading.lens, header))
-            self._image.publish(to_image(reading.image, "mono8", header))
+            self._camera.publish(camera_message(reading, header))
 
 
 class Wheels:
@@ -76,10 +78,18 @@ class Wheels:
         return self._command
 
 
-def readings(sensed: Sensed) -> list[Odometry | Gyro | Frame]:
+def readings(sensed: Sensed) -> list[Odometry | Gyro | Frame | Events]:
     """Return a step's readings in the order of their stamps, and then its frame."""
     motion: list[Odometry | Gyro] = [*sensed.odometry, *sensed.gyro]
     return [*sorted(motion, key=lambda reading: reading.stamp_s), sensed.frame]
+
+
+def camera_message(frame: Frame | Events, header: Header) -> Image | PointCloud2:
+    """Return a frame as an Image, or a window as a cloud that is stamped at its start."""
+    if isinstance(frame, Frame):
+        return to_image(frame.image, "mono8", header)
+    start_us = frame.end_us - round(frame.span_s * 1e6)
+    return to_cloud(frame.spikes, start_us, frame.stamp_s - frame.span_s, header.frame_id)
 
 
 def odometry_message(odometry: Odometry) -> OdometryMessage:
@@ -102,10 +112,10 @@ def info_message(lens: Lens | None, header: Header) -> CameraInfo:
     return info
 
 
-def serve(session: Session, world: World) -> None:
+def serve(session: Session, world: World, sensor: str = "frames") -> None:
     """Run a world on the topics until the session ends: in real time, or as near as it can."""
     node = session.node("vistars_sim")
-    sensors, wheels = Sensors(node), Wheels(node)
+    sensors, wheels = Sensors(node, sensor), Wheels(node)
     due_s = time.monotonic()
     while session.alive:
         before_s = world.truth.time_s

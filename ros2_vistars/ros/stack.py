@@ -1,6 +1,7 @@
 """One process's share of the nodes, with their sensors, their parameters and their loop."""
 
 import difflib
+import time
 from collections.abc import Collection, Mapping
 
 import cv2
@@ -27,6 +28,7 @@ from ros2_vistars.stages.route.stage import RouteStage
 STAGES = tuple(wire.name for wire in WIRING)
 
 _TICK_S = 0.06  # a little over a 20 Hz camera's period, so that its frames do the waking
+_GATHER_S = 0.008  # waking for each packet of events would cost more than decoding it
 _DIAGNOSTICS_S = 1.0
 _FILE_SETTINGS = {"route.file", "route.overwrite"}  # no stage reads these
 _LEVELS = {
@@ -45,7 +47,12 @@ class Stack:
     """
 
     def __init__(
-        self, session: Session, config: Config, chosen: Collection[str], transport: str = "auto"
+        self,
+        session: Session,
+        config: Config,
+        chosen: Collection[str],
+        transport: str = "auto",
+        sensor: str = "auto",
     ) -> None:
         for name in set(chosen) - set(STAGES):
             nearest = difflib.get_close_matches(name, [*STAGES, "guard"], n=1, cutoff=0.0)[0]
@@ -63,7 +70,7 @@ class Stack:
 
         host, ingest, mission = self._stages[0].node, nodes.get("ingest"), nodes.get("mission")
         self._motion = MotionFeed(host, config.guard, with_gyro=ingest is not None)
-        self._camera = CameraFeed(ingest, config, transport) if ingest else None
+        self._camera = CameraFeed(ingest, config, transport, sensor) if ingest else None
         self._desk = (
             Desk(session, mission, config, self._motion, RouteClerk(self._route_stage))
             if mission
@@ -81,6 +88,8 @@ class Stack:
         try:
             while self._session.alive:
                 self._turn(self._session.now())
+                if self._camera and self._camera.gathering:
+                    time.sleep(_GATHER_S)
                 self._session.wait(
                     self._inboxes(), _TICK_S, self._desk.services if self._desk else ()
                 )
@@ -92,12 +101,15 @@ class Stack:
         return next(each.stage for each in self._stages if isinstance(each.stage, RouteStage))
 
     def _inboxes(self) -> list[Inbox]:
-        camera = [self._camera.inbox] if self._camera and self._camera.inbox else []
+        camera = self._camera.inboxes if self._camera else []
         return [*camera, *self._chain.remote.inboxes.values()]
 
     def _turn(self, now: Instant) -> None:
         chain, camera, desk = self._chain, self._camera, self._desk
-        frame = camera.take(now) if camera else None
+        clock_s = (
+            self._session.ros_time_s() if self._motion.stamp_s is None else self._motion.stamp_s
+        )
+        frame = camera.take(now, clock_s) if camera else None
         self._motion.listen(now)
         if desk:
             desk.listen(now, chain.failure(now))
@@ -107,7 +119,7 @@ class Stack:
         blind = camera.trouble(now) if camera else None
         if desk:
             desk.announce(own, blind)
-        just_compiled = camera and not camera.inbox and not chain.compiling
+        just_compiled = camera and not camera.matched and not chain.compiling
         if self._chores.due(now) or just_compiled:
             self._do_chores(now, own or blind)
 

@@ -1,11 +1,13 @@
 """One stage of the wiring table as a node."""
 
 import time
+from collections import Counter
 from typing import Any, cast
 
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 
 from ros2_vistars.config import Config
+from ros2_vistars.core.records import View
 from ros2_vistars.pipeline import Stage, Wire
 from ros2_vistars.ros.board import Board, Key
 from ros2_vistars.ros.convert import to_header
@@ -44,6 +46,7 @@ class StageNode:
         ]
         self._watched: list[Any] = []
         self._steps, self._busy_s = 0, 0.0
+        self._tally: Counter[str] = Counter()  # since the start
 
     def build(self, config: Config) -> set[str]:
         """Make the stage, and return the names of the sections of settings that it reads."""
@@ -57,6 +60,8 @@ class StageNode:
         late = [board.before(key, name) for name in self.wire.takes_late]
         record = self.stage.step(*[step[name] for name in self.wire.takes], *late)
         self._steps += 1
+        if isinstance(record, View):
+            self._tally.update(record.tally)
         self._busy_s += time.perf_counter() - started_s
         board.put(key, self.wire.gives, record)
         self._records.send(key, record)
@@ -82,9 +87,11 @@ class StageNode:
         steps, busy_s = self._steps, self._busy_s
         self._steps, self._busy_s = 0, 0.0
         values = {"rate_hz": steps / period_s, "step_ms": 1e3 * busy_s / max(steps, 1)}
+        texts = {key: f"{value:.2f}" for key, value in values.items()}
+        texts |= {key: str(count) for key, count in self._tally.items()}
         return DiagnosticStatus(
             level=DiagnosticStatus.OK if steps else DiagnosticStatus.STALE,
             name=self.node.get_fully_qualified_name(),
             message="running" if steps else "no input",
-            values=[KeyValue(key=key, value=f"{value:.2f}") for key, value in values.items()],
+            values=[KeyValue(key=key, value=text) for key, text in texts.items()],
         )

@@ -21,7 +21,7 @@ from ros2_vistars.core.spikes import joined
 from ros2_vistars.sim.event_camera import IDEAL_PIXELS, EventCamera, PixelFlaws
 from ros2_vistars.sim.rig import Flaws, Rig
 from ros2_vistars.sim.sensor import Exposure
-from ros2_vistars.sim.world import RiggedWorld, Truth
+from ros2_vistars.sim.world import RiggedWorld, Truth, World
 
 DAVIS346 = Lens.ideal(346, 260, 67.0)
 
@@ -30,11 +30,20 @@ _STRIDE_PX = 2.0
 _MOST_LOOKS = 16
 
 
-def event_rig(seed: int, flaws: bool = True, lens: Lens = DAVIS346) -> Rig:
-    """Return this seed's robot, less the flaws that only a shutter has."""
-    rig = Rig.draw(seed, flaws, lens)
+def fitted(rig: Rig, sensor: str) -> Rig:
+    """Return a robot with this sensor. For events, a DAVIS346 replaces all but a fisheye lens."""
+    if sensor != "events":
+        return rig
+    lens = rig.lens
+    if lens.model != "equidistant":
+        lens = replace(DAVIS346, distortion=lens.distortion)
     shutterless = replace(rig.flaws, readout_s=0.0, hunting=0.0, black_share=0.0, noise_grey=0.0)
-    return replace(rig, flaws=shutterless)
+    return replace(rig, lens=lens, flaws=shutterless)
+
+
+def sensing(world: RiggedWorld, sensor: str) -> World:
+    """Return a world as this sensor sees it. Its rig must have been `fitted`."""
+    return EventWorld(world) if sensor == "events" else world
 
 
 class EventWorld:

@@ -188,3 +188,9 @@ _ENCODINGS: dict[str, tuple[np.dtype[Any], Callable[[Any, Longs, int], Spikes]]]
     "libcaer": (np.dtype("<i8"), _libcaer),
     "mono": (np.dtype("<i8"), _mono),
 }
+
+
+def load_decoders() -> None:
+    """Compile or load every kernel, so that no live packet waits for one."""
+    for encoding in _ENCODINGS:
+        Decoder(encoding)(bytes(8))
