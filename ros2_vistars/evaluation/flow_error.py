@@ -34,7 +34,7 @@ def study(setup: Setup) -> Iterator[Figure]:
         ]
     for what, pairs in sets.items():
         for name in dict.fromkeys([setup.config.flow.method, "dis", "farneback"]):
-            method = load_method(name)
+            method = load_method(name, setup.config.flow)
             errors = [
                 np.nanmean(np.linalg.norm(method.dense(a, b) - true, axis=2))
                 for a, b, true in pairs

@@ -21,7 +21,7 @@ def dense_flow(first: Bytes, second: Bytes, settings: FlowSettings) -> Floats:
             f"the images' shapes are {first.shape} and {second.shape}: "
             f"give two grey images of one size, at least {SHORTEST_SIDE_PX} px a side"
         )
-    return _checked(load_method(settings.method), first, second)
+    return _checked(load_method(settings.method, settings), first, second)
 
 
 def _checked(method: FlowMethod, first: Bytes, second: Bytes) -> Floats:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from ros2_vistars.core.arrays import Bytes, Floats
 from ros2_vistars.core.errors import SettingError
-from ros2_vistars.stages.flow.settings import METHODS
+from ros2_vistars.stages.flow.settings import DETECTORS, METHODS, FlowSettings
 
 
 class Vectors(NamedTuple):
@@ -35,10 +35,11 @@ class GridMethod(FlowMethod, Protocol):
         """Measure between two prepared images, given likely flows (guesses, rows, columns, 2)."""
 
 
-def load_method(name: str) -> FlowMethod:
+def load_method(name: str, settings: FlowSettings | None = None) -> FlowMethod:
     """Return a new instance of the method with this name or `module:Class` path."""
+    arguments = (settings or FlowSettings(),) if name in DETECTORS else ()
     try:
-        method = pkgutil.resolve_name(METHODS.get(name, name))()
+        method = pkgutil.resolve_name(METHODS.get(name, name))(*arguments)
     except Exception as error:  # a user's module can raise anything
         raise SettingError(
             f"flow.method {name!r} cannot be loaded ({error}): check it and PYTHONPATH"

@@ -1,5 +1,6 @@
 """The default flow method: patches matched coarse to fine on a pyramid of log images."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
@@ -14,7 +15,6 @@ from ros2_vistars.stages.flow.method import Vectors
 # The offset tames noise in the dark.
 _LOG = (LOG_SCALE * np.log((np.arange(256) + 8) / LOG_SCALE)).astype(np.float32)
 _SMALLEST_LEVEL_PX = 14
-_STEPS = 4
 
 
 def log_image(image: Bytes) -> Floats:
@@ -32,10 +32,13 @@ class Pyramid(NamedTuple):
 
     levels: list[Floats]
     noise: float
+    contrasts: Sequence[Floats] = ()  # of each level, for the biological detectors
 
 
 class PatchFlow:
     """Measures the grid directly. Dense flow is that grid, filled in and enlarged."""
+
+    _steps = 4
 
     def prepare(self, image: Bytes) -> Pyramid:
         """Return the pyramid."""
@@ -54,15 +57,17 @@ class PatchFlow:
             if level > 1:  # small levels can afford patches that overlap
                 rows, columns = rows + rows // 2, columns + columns // 2
             tries = grids.inherit(flow_px, guesses_px, 2.0**level, rows, columns)
-            images = (reference.levels[level], current.levels[level])
-            vectors = Vectors(
-                *match(
-                    *images, current.noise / 2**level, tries, tries[min(len(guesses_px), 1)], _STEPS
-                )
-            )
+            expected_px = tries[min(len(guesses_px), 1)]
+            vectors = self._match(reference, current, level, tries, expected_px)
             if level:
                 flow_px = grids.fill_in(vectors.flow_px, vectors.precision, 2.0, 2)
         return vectors
+
+    def _match(
+        self, reference: Pyramid, current: Pyramid, level: int, tries: Floats, expected_px: Floats
+    ) -> Vectors:
+        images, noise = (reference.levels[level], current.levels[level]), current.noise / 2**level
+        return Vectors(*match(*images, noise, tries, expected_px, self._steps))
 
     def dense(self, first: Bytes, second: Bytes) -> Floats:
         """Return how far each pixel of `first` moves."""

@@ -34,7 +34,7 @@ class FlowStage:
 
     def __init__(self, settings: FlowSettings) -> None:
         self._settings = settings
-        method = load_method(settings.method)
+        method = load_method(settings.method, settings)
         self._method = method if isinstance(method, GridMethod) else Pooled(method)
         self._seen: deque[_Seen] = deque(maxlen=32)
 

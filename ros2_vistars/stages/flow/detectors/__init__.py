@@ -1,0 +1,1 @@
+"""Motion detectors from flies, rabbits and primates, as flow methods."""
