@@ -108,9 +108,8 @@ class EventWorld:
 
     def _moved(self, picture: Floats, flow_px: Any, share: float) -> Any:
         source = cv2.scaleAdd(flow_px, -share, self._xy)
-        return cv2.remap(
-            picture, source, np.empty(0), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
-        )
+        x, y = cv2.split(source)
+        return cv2.remap(picture, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
 def _rotation_flows(rig: Rig) -> Floats:

@@ -16,7 +16,7 @@ from ros2_vistars.core.records import Spikes
 _RATE_S = 1.0  # over which a pixel's rate is averaged
 _HOT_RATIO, _HOT_COUNT = 10.0, 6.0  # against the mean of the 7x7 round it, and at the least
 _HOT_FOR_S = 10.0
-_CONTROL_ROWS, _MARGIN = 37, 1.25
+_ELSEWHERE_PX, _MARGIN = (37, 53), 1.15
 _SUPPORT = 2.0  # like-signed events among the eight neighbours, in this window and the last
 
 
@@ -60,7 +60,8 @@ class EventFilter:
         net, total, hot = _cool(counts, self._rate, usual, self._hot_s, span_s)
         recent, self._last_net = net + self._last_net, net
         around = np.asarray(cv2.boxFilter(recent, -1, (3, 3), normalize=False), np.float32)
-        supported, sums = _support(net, around - recent)
+        around -= recent
+        supported, sums = _support(net, around, np.roll(around, _ELSEWHERE_PX, (0, 1)))
         agreeing, by_chance, kept = sums.tolist()
         tally |= {
             "hot": hot,
@@ -117,20 +118,19 @@ def _cool(
 
 
 @kernel
-def _support(net: Floats, around: Floats) -> tuple[Floats, Ints]:
+def _support(net: Floats, around: Floats, elsewhere: Floats) -> tuple[Floats, Ints]:
     """Return the supported counts, and three sums: pixels supported, by chance, and events kept.
 
-    Chance is the support that a pixel would get from another's neighbours, some rows away.
+    Chance is the support that a pixel would get from the neighbours of one `elsewhere`.
     """
     supported = np.empty_like(net)
     agreeing = by_chance = kept = np.float32(0)
     for row in range(net.shape[0]):
-        strangers = around[(row + _CONTROL_ROWS) % net.shape[0]]
         for column in range(net.shape[1]):
             size = abs(net[row, column])
             least = max(np.float32(_SUPPORT) * size, np.float32(1))
             agrees = np.float32(net[row, column] * around[row, column] >= least)
-            by_chance += np.float32(net[row, column] * strangers[column] >= least)
+            by_chance += np.float32(net[row, column] * elsewhere[row, column] >= least)
             supported[row, column] = size * agrees
             agreeing, kept = agreeing + agrees, kept + size * agrees
     return supported, np.array([agreeing, by_chance, kept]).astype(np.int32)

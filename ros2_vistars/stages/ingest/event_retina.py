@@ -65,7 +65,8 @@ class EventRetina:
         has_signal = counts.surplus > _SIGNAL_SIGMAS
         self._integrate(counts, events.span_s)
         news = self._working(counts.supported, NEWS_SCALE * has_signal, 0.0)
-        self._edges *= math.exp(-cv2.mean(news)[0] / NEWS_SCALE / _EDGE_EVENTS)
+        fading = cv2.mean(news)[0] / NEWS_SCALE / _EDGE_EVENTS
+        self._edges *= math.exp(-fading - has_signal * events.span_s / _LEAK_S)
         self._edges += news
         edges = np.asarray(
             cv2.convertScaleAbs(self._edges, alpha=_EDGE_GREY / NEWS_SCALE), np.uint8
