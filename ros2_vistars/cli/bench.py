@@ -57,6 +57,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="tune on seeds below 1000, and report from there up (default: 1000)",
     )
     add("--simulator", choices=SIMULATORS, default="builtin")
+    add("--sensor", choices=("frames", "events"), default="frames", help="events is a DAVIS346")
     add("--lens", choices=LENSES, default="pi", help="62 degrees, or a 182 degree fisheye")
     add("--no-flaws", action="store_true", help="give the robot ideal sensors and wheels")
     add("--barn", type=Path, metavar="PATH", help="a folder or archive of BARN's world files")
@@ -70,7 +71,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
     if STUDIES.keys() & args.suites:
         return _study(args, config)
     conditions = Conditions(
-        config, args.simulator, not args.no_flaws, args.lens, find_barn(args.barn)
+        config, args.simulator, not args.no_flaws, args.lens, find_barn(args.barn), args.sensor
     )
     trials = _plan(args, conditions)
     description = describe(conditions)
@@ -95,10 +96,14 @@ def _study(args: argparse.Namespace, config: Config) -> int:
         raise SettingError(f"{others[0]!r} is not a study: run suites and studies separately")
     folder = results_folder(args.out, "bench", [_FIGURES], args.force)
     setup = Setup(
-        config, range(args.first_seed, args.first_seed + args.drives), folder, args.simulator
+        config,
+        range(args.first_seed, args.first_seed + args.drives),
+        folder,
+        args.simulator,
+        args.sensor,
     )
     figures = [figure for name in args.suites for figure in run_study(name, setup)]
-    results = describe(Conditions(config, args.simulator)) | {
+    results = describe(Conditions(config, args.simulator, sensor=args.sensor)) | {
         "seeds": list(setup.seeds),
         "figures": [figure._asdict() for figure in figures],
     }

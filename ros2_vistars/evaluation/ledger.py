@@ -31,6 +31,7 @@ def describe(conditions: Conditions) -> dict[str, Any]:
         code.update(path.read_bytes())
     return {
         "simulator": conditions.simulator,
+        "sensor": conditions.sensor,
         "flaws": conditions.flaws,
         "lens": conditions.lens,
         "barn": conditions.barn and str(conditions.barn.resolve()),

@@ -15,6 +15,7 @@ from ros2_vistars.evaluation.route_baselines import CORRECTIONS, SnapshotDriver
 from ros2_vistars.evaluation.route_trials import Lesson, Repetition, lesson, repeat
 from ros2_vistars.evaluation.studies import Figure, Setup
 from ros2_vistars.evaluation.trials import SIMULATORS
+from ros2_vistars.sim.event_world import fitted, sensing
 from ros2_vistars.sim.routes import another_day, elsewhere, make_course, obstructed, rig_for
 from ros2_vistars.sim.scene import Scene
 
@@ -76,7 +77,10 @@ def joining(setup: Setup) -> Iterator[Figure]:
 
 
 def _lessons(setup: Setup) -> Iterator[tuple[int, Lesson]]:
-    return ((seed, lesson(seed, setup.config, setup.simulator)) for seed in setup.seeds)
+    return (
+        (seed, lesson(seed, setup.config, setup.simulator, sensor=setup.sensor))
+        for seed in setup.seeds
+    )
 
 
 def _on_another_day(setup: Setup, method: str) -> Iterator[Figure]:
@@ -100,13 +104,13 @@ def _counts(what: str, method: str, runs: list[Repetition]) -> Iterator[Figure]:
 
 
 def _repeat(setup: Setup, seed: int, taught: Lesson, scene: Scene, method: str) -> Repetition:
-    rig = rig_for(seed, 1)
+    rig = fitted(rig_for(seed, 1), setup.sensor)
     config = rig.told(setup.config)
     driver: Driver = PipelineDriver(config)
     if method != OURS:
         driver = SnapshotDriver(config, taught.route, taught.snapshots, CORRECTIONS[method])
     with closing(SIMULATORS[setup.simulator](scene, rig)) as world:
-        run = repeat(world, driver, taught.route, taught.path_m)
+        run = repeat(sensing(world, setup.sensor), driver, taught.route, taught.path_m)
     ending, gone_m, off_cm = run.outcome.ending, run.outcome.distance_m, 100 * run.lateral_rms_m
     _log.info("route %d, %s: %s after %.1f m, %.1f cm RMS", seed, method, ending, gone_m, off_cm)
     return run

@@ -16,6 +16,7 @@ from ros2_vistars.evaluation.drivers import PipelineDriver
 from ros2_vistars.evaluation.episode import Driver, Outcome, run_episode
 from ros2_vistars.evaluation.route_baselines import patch_normalised
 from ros2_vistars.evaluation.trials import SIMULATORS
+from ros2_vistars.sim.event_world import fitted, sensing
 from ros2_vistars.sim.route_guide import guide
 from ros2_vistars.sim.routes import Course, make_course, rig_for
 from ros2_vistars.sim.world import Truth, World
@@ -56,10 +57,15 @@ def teach(
 
 @functools.lru_cache(maxsize=64)
 def lesson(
-    seed: int, config: Config, simulator: str = "builtin", length_m: float | None = None
+    seed: int,
+    config: Config,
+    simulator: str = "builtin",
+    length_m: float | None = None,
+    sensor: str = "frames",
 ) -> Lesson:
     """Teach a seed's course. The studies of one run share the result."""
-    course, rig = make_course(seed, length_m), rig_for(seed, 0, rate_hz=TEACHING_HZ)
+    course = make_course(seed, length_m)
+    rig = fitted(rig_for(seed, 0, rate_hz=TEACHING_HZ), sensor)
     driver, snapshots = PipelineDriver(rig.told(config)), []
 
     def keep_snapshot(_: Truth) -> None:
@@ -67,7 +73,7 @@ def lesson(
             snapshots.append(patch_normalised(driver.last.view.image))
 
     with closing(SIMULATORS[simulator](course.scene, rig)) as world:
-        path_m = teach(world, course, driver, keep_snapshot)
+        path_m = teach(sensing(world, sensor), course, driver, keep_snapshot)
     return Lesson(course, driver.pipeline.taught(), path_m, snapshots)
 
 

@@ -19,6 +19,9 @@ STUDIES = {
     "masks": "ros2_vistars.evaluation.mover_masks:study",
     "walker": "ros2_vistars.evaluation.walker:study",
     "speed": "ros2_vistars.evaluation.speed:study",
+    "event-speed": "ros2_vistars.evaluation.event_speed:study",
+    "event-rotation": "ros2_vistars.evaluation.event_error:rotation",
+    "event-approach": "ros2_vistars.evaluation.event_error:approach",
     "mushroom-body": "ros2_vistars.evaluation.mushroom_body:study",
     "routes": "ros2_vistars.evaluation.route_driving:clear",
     "route-peers": "ros2_vistars.evaluation.route_driving:peers",
@@ -39,6 +42,7 @@ class Setup:
     seeds: range
     folder: Path | None = None  # for any plots
     simulator: str = "builtin"  # for the studies that drive routes
+    sensor: str = "frames"  # likewise
 
     def data(self, name: str) -> Path | None:
         """Return a public data set's folder under VISTARS_DATA, if it is there."""

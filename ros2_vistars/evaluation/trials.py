@@ -22,6 +22,7 @@ from ros2_vistars.evaluation.drivers import PipelineDriver
 from ros2_vistars.evaluation.episode import Driver, Outcome, run_episode
 from ros2_vistars.evaluation.range_baseline import RangeDriver
 from ros2_vistars.sim.builtin import BuiltinWorld
+from ros2_vistars.sim.event_world import fitted, sensing
 from ros2_vistars.sim.gazebo.world import GazeboWorld
 from ros2_vistars.sim.rig import Rig
 from ros2_vistars.sim.scene import Scene
@@ -58,14 +59,16 @@ class Conditions:
     flaws: bool = True
     lens: str = "pi"
     barn: Path | None = None
+    sensor: str = "frames"
 
 
 def run_trial(trial: Trial, conditions: Conditions) -> Outcome:
     """Run one drive in this process."""
     scene = make_scene(trial.suite, trial.seed, conditions.barn)
-    rig = Rig.draw(trial.seed, conditions.flaws, LENSES[conditions.lens])
+    rig = fitted(Rig.draw(trial.seed, conditions.flaws, LENSES[conditions.lens]), conditions.sensor)
     with closing(SIMULATORS[conditions.simulator](scene, rig)) as world:
-        return run_episode(world, DRIVERS[trial.driver](rig.told(conditions.config), world))
+        driver = DRIVERS[trial.driver](rig.told(conditions.config), world)
+        return run_episode(sensing(world, conditions.sensor), driver)
 
 
 def run_trials(
