@@ -45,6 +45,32 @@ def _seams(rng: np.random.Generator) -> Doubles:
     return np.where(seam | seam[:, None], -0.9, 0.1) + 0.05 * _clouds(rng)
 
 
+def _checks(rng: np.random.Generator) -> Doubles:
+    wave = np.sign(np.sin(_RAMP * np.pi * 2 * rng.integers(2, 5)))
+    return wave * wave[:, None]
+
+
+def _dots(rng: np.random.Generator) -> Doubles:
+    offset = _RAMP * rng.integers(3, 6) % 1 - 0.5
+    return np.where(np.hypot(offset, offset[:, None]) < 0.3, 1.0, -1.0) * rng.choice((-1, 1))
+
+
+def _emblem(rng: np.random.Generator) -> Doubles:
+    """Bold rings, bars and triangles, like the print on a carton."""
+    ground = int(rng.choice((0, 255)))
+    image = np.full((SIZE, SIZE), ground, np.uint8)
+    for index in range(9):
+        points = rng.integers(40, SIZE - 40, (3, 2), np.int32)
+        ink = (int(rng.choice((255 - ground, 255 - ground, 128, ground))),)
+        if index % 3 == 0:
+            cv2.fillConvexPoly(image, points, ink)
+        elif index % 3 == 1:
+            cv2.circle(image, points[0].tolist(), int(rng.integers(50, 110)), ink, 40)
+        else:
+            cv2.line(image, points[0].tolist(), points[1].tolist(), ink, 45)
+    return image / 127.5 - 1
+
+
 PATTERNS: dict[str, Callable[[np.random.Generator], Doubles]] = {
     "clouds": _clouds,
     "blotches": _blotches,
@@ -52,6 +78,9 @@ PATTERNS: dict[str, Callable[[np.random.Generator], Doubles]] = {
     "bricks": _bricks,
     "stripes": _stripes,
     "seams": _seams,
+    "checks": _checks,
+    "dots": _dots,
+    "emblem": _emblem,
 }
 
 
