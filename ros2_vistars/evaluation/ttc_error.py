@@ -14,6 +14,7 @@ from ros2_vistars.io.recording import open_recording
 from ros2_vistars.pipeline import Pipeline
 from ros2_vistars.sim.oracle import Oracle
 from ros2_vistars.sim.rig import Rig
+from ros2_vistars.sim.sensor import Exposure
 from ros2_vistars.sim.suites import make_scene
 
 _SPEED_M_S = 0.2
@@ -28,14 +29,22 @@ def study(setup: Setup) -> Iterator[Figure]:
         for method, column in zip(
             ("with odometry", "image alone"), np.transpose(ratios), strict=True
         ):
-            yield Figure(f"Time to contact error, {suite}", method, _median_percent(column), "%")
+            yield Figure(f"Time to contact error, {suite}", method, median_percent(column), "%")
     if folder := setup.data("ttc/kitti_approach"):
-        error = _median_percent(_kitti(setup.config, folder))
+        error = median_percent(_kitti(setup.config, folder))
         yield Figure("Time to contact error, KITTI", "image alone", error, "%")
 
 
-def _median_percent(ratios: np.ndarray) -> float:
+def median_percent(ratios: np.ndarray) -> float:
+    """Return the median distance from 1, of which NaN is the whole."""
     return 100 * float(np.median(np.nan_to_num(np.abs(ratios - 1), nan=1.0)))
+
+
+def path_ahead_m(oracle: Oracle, exposure: Exposure, config: Config) -> float:
+    """Return the true distance from the axle to the nearest thing in the robot's path."""
+    ranges_m = oracle.ranges_m(exposure.pose, exposure.time_s, _BEARINGS_RAD)[0]
+    in_path = np.abs(ranges_m * np.sin(_BEARINGS_RAD)) < config.robot.half_width_m
+    return float((ranges_m * np.cos(_BEARINGS_RAD))[in_path].min(initial=np.inf))
 
 
 def _rendered(config: Config, suite: str, seed: int) -> Iterator[tuple[float, float]]:
@@ -48,11 +57,7 @@ def _rendered(config: Config, suite: str, seed: int) -> Iterator[tuple[float, fl
     )
     for index, (sensed, exposure) in enumerate(film(scene, rig, Command(_SPEED_M_S, 0.0), 400)):
         steps = aided.step(sensed, Order()), unaided.step(Sensed(sensed.frame), Order())
-        ranges_m = oracle.ranges_m(exposure.pose, exposure.time_s, _BEARINGS_RAD)[0]
-        in_path = np.abs(ranges_m * np.sin(_BEARINGS_RAD)) < config.robot.half_width_m
-        ahead_m = (ranges_m * np.cos(_BEARINGS_RAD))[in_path].min(
-            initial=np.inf
-        ) - rig.mount.forward_m
+        ahead_m = path_ahead_m(oracle, exposure, config) - rig.mount.forward_m
         if index >= 10 and ahead_m < _WITHIN_M:
             first, second = (step.segments.ttc_s * _SPEED_M_S / ahead_m for step in steps)
             yield first, second
