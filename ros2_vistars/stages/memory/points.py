@@ -10,12 +10,13 @@ from ros2_vistars.core.jit import inlined, kernel
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.core.records import Mover, Scan
 
-_X, _Y, _EVIDENCE, _RISE, _SEEN_FROM, _HANGING = range(6)
+_X, _Y, _EVIDENCE, _RISE, _SEEN_FROM, _HANGING, _LOOKS = range(7)
 _CAPACITY = 6000
 _TRAIL_S = 2.0
 _SPACING_M = 0.025
 _BELIEVED, _CERTAIN = 1.0, 4.0
 _CLEARING = 0.3  # evidence lost for each look that finds floor instead
+_GLIMPSE, _HEARSAY = 12, 12.0  # what got so few looks, from afar, fades this many times sooner
 _DOUBTING = 0.02  # and for each look, until the point is believed
 
 
@@ -38,7 +39,7 @@ class PointMemory:
     """A bounded list of points. Its cost follows the obstacles, not the area."""
 
     def __init__(self) -> None:
-        self._points = np.empty((_CAPACITY, 6))
+        self._points = np.empty((_CAPACITY, 7))
         self._count = 0
 
     def see(self, scan: Scan, look: Look) -> Floats:
@@ -51,7 +52,7 @@ class PointMemory:
         """Remember something unseen across the robot's front, too low for any look to clear."""
         for left_m in np.linspace(-half_width_m, half_width_m, 5):
             self._count = min(self._count + 1, _CAPACITY)
-            point = (*pose.to_world(ahead_m, left_m), _CERTAIN, -math.inf, 0.0, 1.0)
+            point = (*pose.to_world(ahead_m, left_m), _CERTAIN, -math.inf, 0.0, 1.0, 0.0)
             self._points[self._count - 1] = point
 
     def erase(self, mover: Mover) -> None:
@@ -98,7 +99,9 @@ def _see(points: Doubles, count: int, rays: tuple[Floats, ...], look: Look) -> t
     crowding = 0.05 * max(count / _CAPACITY - 0.8, 0.0)
     for i in range(count):
         point = points[i]
-        point[_EVIDENCE] -= look.faded * _CERTAIN + crowding
+        glimpsed = point[_SEEN_FROM] > 0.7 * look.reach_m and point[_LOOKS] < _GLIMPSE
+        haste = _HEARSAY if glimpsed else 1.0
+        point[_EVIDENCE] -= look.faded * haste * _CERTAIN + crowding
         if point[_EVIDENCE] < _BELIEVED:
             point[_EVIDENCE] -= _DOUBTING * look.weight
         dx, dy = point[_X] - look.x_m, point[_Y] - look.y_m
@@ -107,7 +110,7 @@ def _see(points: Doubles, count: int, rays: tuple[Floats, ...], look: Look) -> t
         if in_sight and look.advancing:
             point[_EVIDENCE] -= _CLEARING * look.weight * _refutation(point, rays, look)
         if point[_EVIDENCE] > 0:
-            for column in range(6):
+            for column in range(7):
                 points[kept, column] = point[column]
             visible[in_view] = kept
             kept, in_view = kept + 1, in_view + in_sight
@@ -127,12 +130,13 @@ def _see(points: Doubles, count: int, rays: tuple[Floats, ...], look: Look) -> t
             if kept == _CAPACITY:
                 continue
             nearest = visible[in_view] = kept
-            points[kept, _X], points[kept, _Y] = x, y
+            points[kept, _X], points[kept, _Y], points[kept, _LOOKS] = x, y, 0.0
             points[kept, _EVIDENCE], points[kept, _SEEN_FROM] = 0.0, range_m
             kept, in_view = kept + 1, in_view + 1
         point = points[nearest]
         if not hit[nearest]:
             hit[nearest] = True
+            point[_LOOKS] += look.weight
             gain = look.weight * min(0.3 / range_m, 0.4)
             point[_EVIDENCE] = min(point[_EVIDENCE] + gain, _CERTAIN)
         if range_m < 1.2 * point[_SEEN_FROM]:  # a far look does not move what a near one placed

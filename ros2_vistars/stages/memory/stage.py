@@ -11,6 +11,7 @@ from ros2_vistars.stages.memory.points import Look, PointMemory
 from ros2_vistars.stages.memory.settings import MemorySettings
 
 _NOMINAL_STEP_S = 0.05
+_REACH_HEIGHTS = 14.0  # farther off, a pixel of floor spans too much range
 _STALL_S = 0.25
 _ADVANCING_M_S = 0.05
 
@@ -69,7 +70,7 @@ class MemoryStage:
             highest_slope=0.85 * math.tan(up_rad),
             height_m=motion.mount.height_m,
             advancing=bool(view.speed_m_s > _ADVANCING_M_S or view.pose is None),
-            reach_m=self._settings.reach_m,
+            reach_m=min(self._settings.reach_m, _REACH_HEIGHTS * motion.mount.height_m),
             weight=min(step_s / _NOMINAL_STEP_S, 1.5),
             faded=0.75 * moved_m / self._settings.fade_m,
         )

@@ -93,6 +93,9 @@ def blank_feet(
         if stop > start + 4 * margin:
             blank = _first_contour(profile[:stop][::-1], 0, stop - start, threshold)
             far = stop - 1 - blank if _BEHIND < blank < ENDLESS else math.nan
+        # One contour, with dark beyond it to the horizon, is a face: no shadow is that long.
+        if abs(low - far) < 2 and profile[horizon + 2 * margin] < 0.93 * profile[stop - 1]:
+            tall = low
         rows = (tall, low, stop - 1.0, far)
         for kind in range(4):
             y = (rows[kind] - cy) / focal

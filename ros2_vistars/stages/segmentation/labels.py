@@ -118,7 +118,8 @@ def label(
             elif near - on_floor > spread * limits.sigmas * (0.8 if stands_out else 1.0):
                 above_m = height_m - down / near
                 in_reach = near * height_m * _FARTHEST_HEIGHTS > 1
-                if in_reach and limits.lowest * height_m < above_m < limits.highest_m:
+                at_most_m = height_m - down / (near - 2 * sd)
+                if in_reach and limits.lowest * height_m < above_m and at_most_m < limits.highest_m:
                     labels[row, column] = OBSTACLE
             elif abs(near - on_floor) < 2 * spread and spread < 0.15 * on_floor:
                 labels[row, column] = FLOOR

@@ -7,14 +7,15 @@ import numpy as np
 from ros2_vistars.core.arrays import Bytes, Floats, Ints
 from ros2_vistars.core.jit import inlined, kernel
 from ros2_vistars.stages.segmentation.contours import BOTTOM, ENDLESS, FAR, LOW, TALL
-from ros2_vistars.stages.segmentation.labels import DIP, DOUBT, FLOOR, OBSTACLE, RANGE, SIDE
+from ros2_vistars.stages.segmentation.labels import DIP, DOUBT, FLOOR, MOVER, OBSTACLE, RANGE, SIDE
 
 # Rows of the table of rays. The first four are those of a `Scan`. FOOT is the dip at which a thing
 # meets the floor, which gives its range even if it moves. GROUNDED says that floor leads up to it.
 NEAREST, FREE, OPEN, RISE, FOOT, FOOT_SD, GROUNDED = range(7)
 CONTOUR_SD = 0.006
 _VAGUE_DIP = 0.08  # flow cannot vouch for floor nearer the horizon than this
-_WALLED_SHARE, _WIDEST_FACE_M = 0.3, 0.6
+_TALL_CELLS = 3
+_WALLED_SHARE, _WIDEST_FACE_M = 0.6, 0.45
 
 
 @kernel
@@ -34,7 +35,7 @@ def ray_of_cells(places: Floats, bearings: Floats) -> Ints:
 @inlined
 def _from_cells(labels: Bytes, places: Floats, rays: Ints, out: Floats, work: Floats) -> None:
     """Fill in each ray's nearest obstacle and lowest foreign cell, and the floor beneath that."""
-    weights, sums, floor_dips = work[0], work[1], work[2]
+    weights, sums, floor_dips, astir, floor_cells = work[0], work[1], work[2], work[3], work[4]
     for sweep in range(2):
         for row in range(labels.shape[0]):
             for column in range(labels.shape[1]):
@@ -47,6 +48,7 @@ def _from_cells(labels: Bytes, places: Floats, rays: Ints, out: Floats, work: Fl
                     if sweep == 0:
                         if kind == OBSTACLE:
                             out[NEAREST, ray] = min(out[NEAREST, ray], range_m * (1 + doubt))
+                        astir[ray] += kind == MOVER and dip < _VAGUE_DIP
                         if kind != FLOOR:
                             out[FOOT, ray] = max(out[FOOT, ray], dip)
                     elif kind == OBSTACLE and range_m < 1.12 * out[NEAREST, ray]:
@@ -57,23 +59,32 @@ def _from_cells(labels: Bytes, places: Floats, rays: Ints, out: Floats, work: Fl
                             out[RISE, ray] = -dip * range_m
                     elif kind == FLOOR and dip > out[FOOT, ray]:
                         floor_dips[ray] = min(floor_dips[ray], dip)
+                        floor_cells[ray] += 1
 
 
 @inlined
-def _fill_between(dips: Floats, height_m: float, out: Floats) -> None:
-    """Take a blank stretch under the horizon as upright if obstacles stand at both its ends."""
+def _fill_between(dips: Floats, floor_cells: Floats, height_m: float, out: Floats) -> None:
+    """Place the blanks that end at the horizon: plain floor, or a face as high as the camera.
+
+    One is a face if obstacles stand at its ends, or if the floor that leads up to it is textured.
+    """
     count, start = out.shape[1], 0
     for ray in range(count + 1):
         foot = dips[LOW, ray] if ray < count else ENDLESS
-        joins = foot < ENDLESS and (ray == start or abs(foot - dips[LOW, ray - 1]) < 0.03)
+        joins = foot < ENDLESS and (ray == start or abs(foot - dips[LOW, ray - 1]) < 0.015)
         if joins and not out[NEAREST, ray] * foot < 1.25 * height_m:
             continue
-        if 0 < start < ray < count:
-            first = out[NEAREST, start - 1] * dips[LOW, start] / height_m
-            last = out[NEAREST, ray] * dips[LOW, ray - 1] / height_m
-            if 0.7 < first < 1.3 and 0.7 < last < 1.3:
-                for inside in range(start, ray):
-                    out[NEAREST, inside], out[RISE, inside] = height_m / dips[LOW, inside], 0.0
+        flanked = 0
+        for end, outward in ((start, -1), (ray - 1, 1)):
+            if start < ray:
+                flanked += 0.7 < _edge_m(out, end, outward) * dips[LOW, end] / height_m < 1.3
+        flanked += flanked and (start == 0 or ray == count)
+        for inside in range(start, ray):
+            range_m = height_m / dips[LOW, inside]
+            led_up_to = floor_cells[inside] >= 4 and out[FREE, inside] < 1.2 * range_m
+            clear_cut = ray - start >= 8 and dips[LOW, inside] > 1.5 * _VAGUE_DIP
+            if flanked >= 2 or (led_up_to and clear_cut):
+                out[NEAREST, inside], out[RISE, inside] = range_m, -height_m / 4
         start = ray + 1
 
 
@@ -99,7 +110,8 @@ def _wall_off(dips: Floats, height_m: float, ray_rad: float, out: Floats) -> Non
         if ray < count and dips[TALL, ray] == ENDLESS and out[OPEN, ray] == 0:
             continue
         edge_m = min(_edge_m(out, start, -1), _edge_m(out, ray - 1, 1))
-        is_face = (ray - start) * ray_rad * edge_m < _WIDEST_FACE_M
+        bounded = start > 0 and ray < count
+        is_face = (ray - start) * ray_rad * edge_m < _WIDEST_FACE_M / (1 if bounded else 2)
         if is_face or ray - start > _WALLED_SHARE * count:
             for inside in range(start, ray):
                 range_m = edge_m if is_face else height_m / dips[BOTTOM, inside]
@@ -144,7 +156,7 @@ def collapse(
 ) -> Floats:
     """Return the table (7, rays). `dips` are the feet of blank stretches."""
     count = dips.shape[1]
-    out, work = np.zeros((7, count), np.float32), np.zeros((3, count), np.float32)
+    out, work = np.zeros((7, count), np.float32), np.zeros((5, count), np.float32)
     out[NEAREST], out[RISE], out[FOOT], work[2] = math.inf, math.inf, -math.inf, math.inf
     _from_cells(labels, places, rays, out, work)
     for ray in range(count):
@@ -153,6 +165,8 @@ def collapse(
         standing = height_m / nearest_m
         if foot - cell_rad < standing < max(floor_dip + 1.5 * cell_rad, foot + cell_rad):
             foot = standing  # no floor shows beneath it, so it may well stand there
+        if work[3, ray] >= _TALL_CELLS and foot > 2 * _VAGUE_DIP and not standing > foot:
+            nearest_m, out[RISE, ray] = height_m / foot, 0.0  # a mover, perhaps only a sliver
         open_dip = (
             min(floor_dip, dips[FAR, ray]) if dips[FAR, ray] > lowest - cell_rad else floor_dip
         )
@@ -169,7 +183,7 @@ def collapse(
         out[OPEN, ray] = height_m / max(open_dip, 0.03)
         out[FOOT, ray], out[FOOT_SD, ray] = (foot if foot > 0.015 else math.nan), foot_sd
         out[GROUNDED, ray] = open_dip < max(foot, _VAGUE_DIP) + 2 * cell_rad
-    _fill_between(dips, height_m, out)
+    _fill_between(dips, work[4], height_m, out)
     _wall_off(dips, height_m, cell_rad / 2, out)
     return out
 

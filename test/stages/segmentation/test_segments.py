@@ -24,9 +24,10 @@ def ahead_m(step):
         room(box(1.0, material=PLAIN)),
         room(box(1.0, material=PLAIN), floor=DARK, walls=Material(0.5)),
         room(box(1.0, top_m=0.05)),
+        room(box(1.0, width_m=1.5, material=PLAIN, top_m=Rig.draw(1).mount.height_m)),
         room(box(1.0, width_m=1.0, bottom_m=0.15)),
     ],
-    ids=["textured", "plain", "all plain", "low", "shelf"],
+    ids=["textured", "plain", "all plain", "low", "as high as the camera", "shelf"],
 )
 def test_an_obstacle_is_ranged_and_timed(scene):
     step, exposure = watch(scene, frames=40)
