@@ -1,7 +1,7 @@
 """The encodings of events, each written once for files, bags and live topics alike.
 
-Every kernel is handed room that was counted from the same words, so no input can overrun it.
-The common words are handled without branches, which a sensor's stream would mispredict.
+Every kernel makes room for the most that its words could hold, so no input can overrun it.
+A packet may hold only a few hundred events, so each costs one call, with plain arguments.
 """
 
 from collections.abc import Callable
@@ -9,16 +9,17 @@ from typing import Any
 
 import numpy as np
 
-from ros2_vistars.core.arrays import Longs, Words
+from ros2_vistars.core.arrays import Bytes, Longs, Words
 from ros2_vistars.core.errors import RecordingError
 from ros2_vistars.core.jit import inlined, kernel
 from ros2_vistars.core.records import Spikes
-from ros2_vistars.core.spikes import OUTSIDE, part, room_for
+from ros2_vistars.core.spikes import OUTSIDE
 
 _HIGH, _LOW, _WRAPS, _Y, _BASE, _BASE_ON = range(6)
 _UNSET = -1
-_BIT_COUNTS = np.array([mask.bit_count() for mask in range(4096)], np.uint8)
 _LOWEST_BIT = np.array([max((mask & -mask).bit_length() - 1, 0) for mask in range(4096)], np.uint8)
+
+_Columns = tuple[Longs, Words, Words, Bytes]
 
 
 class Decoder:
@@ -37,58 +38,62 @@ class Decoder:
 
     def __call__(self, data: bytes | memoryview, time_base_ns: int = 0) -> Spikes:
         """Return the events in the next piece."""
-        if self.left_over:
-            data = self.left_over + bytes(data)
-        count = len(data) // self._word.itemsize
-        if self.encoding.startswith("evt"):
-            self.left_over = bytes(data[count * self._word.itemsize :])
-        words = np.require(np.frombuffer(data, self._word, count), requirements="A").view()
-        words.flags.writeable = False  # one compiled kernel then serves every kind of buffer
-        return self._decode(words, self._state, time_base_ns % 2**62)
+        data = self.left_over + data  # a copy, which is aligned as kernels expect
+        count, spare = divmod(len(data), self._word.itemsize)
+        self.left_over = data[-spare:] if spare and self.encoding.startswith("evt") else b""
+        words = np.frombuffer(data, self._word, count)
+        return Spikes(*self._decode(words, self._state, time_base_ns % 2**62))
+
+
+@kernel
+def _room(count: int) -> _Columns:
+    x, y = np.empty(count, np.uint16), np.empty(count, np.uint16)
+    return np.empty(count, np.int64), x, y, np.empty(count, np.uint8)
+
+
+@kernel
+def _first(out: _Columns, count: int) -> _Columns:
+    return out[0][:count], out[1][:count], out[2][:count], out[3][:count]
 
 
 @inlined
-def _put(out: Spikes, at: int, t_us: int, x: int, y: int, on: int) -> None:
+def _put(out: _Columns, at: int, t_us: int, x: int, y: int, on: int) -> None:
     i = np.uint64(at)
-    out.t_us[i], out.x[i], out.y[i], out.on[i] = t_us, x, y, on
+    out[0][i], out[1][i], out[2][i], out[3][i] = t_us, x, y, on
+
+
+@inlined
+def _most_events(words: Words, single: int) -> int:
+    """Return a bound, given the type of a single event's word. Masks are of types 4 and 5."""
+    singles = masks = np.int32(0)
+    for i in range(len(words)):
+        singles += words[i] >> 12 == single
+        masks += words[i] >> 13 == 2
+    return singles + 12 * masks + 1
 
 
 @kernel
-def _most_events(words: Words, single: int, twelve: int, eight: int) -> int:
-    """Count the events in words of these three types."""
-    count = 0
-    for word in words:
-        kind = word >> 12
-        mask = word & (0xFFF * (kind == twelve) | 0xFF * (kind == eight))
-        count += (kind == single) + _BIT_COUNTS[np.uint16(mask)]
-    return count
-
-
-def _evt3(words: Words, state: Longs, _: int) -> Spikes:
-    out = room_for(_most_events(words, 2, 4, 5) + 1)
-    return part(out, slice(_evt3_into(words, state, out)))
-
-
-@kernel
-def _evt3_into(words: Words, state: Longs, out: Spikes) -> int:
+def _evt3(words: Words, state: Longs, _: int) -> _Columns:
+    out, count = _room(_most_events(words, 2)), 0
     high, low, wraps, y, base, base_on = state
-    count, high_us = 0, wraps << 24 | high << 12
+    high_us = wraps << 24 | high << 12  # negative, like `low`, until it has been set
     for word in words:
         kind, value = np.int64(word >> 12), np.int64(word & 0xFFF)
-        y = value & 0x7FF if kind == 0 else y
-        low = value if kind == 6 else low
-        _put(out, count, high_us | low, value & 0x7FF, y, value >> 11)
-        count += (kind == 2) & (high | low >= 0)
-        if not (3 <= kind <= 5) | ((kind == 8) & (value != high)):
-            continue
-        if kind == 8:
+        if kind == 2:
+            _put(out, count, high_us | low, value & 0x7FF, y, value >> 11)
+            count += high_us | low >= 0
+        elif kind == 0:
+            y = value & 0x7FF
+        elif kind == 6:
+            low = value
+        elif kind == 8 and value != high:
             wraps += high - value > 10  # the sensor's time-high can slip back a little
             high, low = value, _UNSET if high == _UNSET else min(low, 0)
             high_us = wraps << 24 | high << 12
         elif kind == 3:
             base, base_on = value & 0x7FF, value >> 11
-        else:
-            mask = (value if kind == 4 else value & 0xFF) * (high | low >= 0)
+        elif kind >> 1 == 2:
+            mask = (value if kind == 4 else value & 0xFF) * (high_us | low >= 0)
             while mask:
                 x = min(base + _LOWEST_BIT[np.uint16(mask)], OUTSIDE)
                 _put(out, count, high_us | low, x, y, base_on)
@@ -96,17 +101,12 @@ def _evt3_into(words: Words, state: Longs, out: Spikes) -> int:
             base += 12 if kind == 4 else 8
     state[_HIGH], state[_LOW], state[_WRAPS] = high, low, wraps
     state[_Y], state[_BASE], state[_BASE_ON] = y, base, base_on
-    return count
-
-
-def _evt2(words: Any, state: Longs, _: int) -> Spikes:
-    out = room_for(len(words))
-    return part(out, slice(_evt2_into(words, state, out)))
+    return _first(out, count)
 
 
 @kernel
-def _evt2_into(words: Any, state: Longs, out: Spikes) -> int:
-    high, wraps, count = state[_HIGH], state[_WRAPS], 0
+def _evt2(words: Any, state: Longs, _: int) -> _Columns:
+    out, count, high, wraps = _room(len(words)), 0, state[_HIGH], state[_WRAPS]
     for each in words:
         word = np.int64(each)
         kind = word >> 28
@@ -117,46 +117,34 @@ def _evt2_into(words: Any, state: Longs, out: Spikes) -> int:
         _put(out, count, t_us, word >> 11 & 0x7FF, word & 0x7FF, kind & 1)
         count += (kind < 2) & (high >= 0)
     state[_HIGH], state[_WRAPS] = high, wraps
-    return count
-
-
-def _libcaer_cmp(words: Words, _: Longs, base_ns: int) -> Spikes:
-    out = room_for(_most_events(words, 3, -1, 5) + 1)
-    return part(out, slice(_libcaer_cmp_into(words, base_ns // 1000, out)))
+    return _first(out, count)
 
 
 @kernel
-def _libcaer_cmp_into(words: Words, base_us: int, out: Spikes) -> int:
-    high = low = count = base_on = 0
-    x = base = OUTSIDE
+def _libcaer_cmp(words: Words, _: Longs, base_ns: int) -> _Columns:
+    """Its words come in no order that a processor could predict, so the common ones do not branch."""
+    out, base_us = _room(_most_events(words, 3)), base_ns // 1000
+    fields = np.array([0, 0, OUTSIDE, 0, OUTSIDE] + [0] * 11)  # the last value of each type
+    count = grown = 0
     for word in words:
-        kind, value = np.int64(word >> 12), np.int64(word & 0xFFF)
-        high = value if kind == 0 else high
-        low = value if kind == 1 else low
-        x = value & 0x7FF if kind == 2 else x
-        t_us = base_us + (high << 12 | low)
+        kind, value = np.uint16(word >> 12), np.int64(word & 0xFFF)
+        fields[kind] = value
+        t_us, x = base_us + (fields[0] << 12 | fields[1]), fields[2] & ~0x800
         _put(out, count, t_us, x, value & 0x7FF, value >> 11)
         count += kind == 3
-        if kind == 4:
-            base, base_on = value & 0x7FF, value >> 11
-        elif kind == 5:
-            mask = value & 0xFF
+        if kind >> 1 == 2:
+            mask, base = (value & 0xFF) * (kind == 5), (fields[4] & ~0x800) + grown
             while mask:
-                _put(
-                    out, count, t_us, x, min(base + _LOWEST_BIT[np.uint16(mask)], OUTSIDE), base_on
-                )
+                y = min(base + _LOWEST_BIT[np.uint16(mask)], OUTSIDE)
+                _put(out, count, t_us, x, y, fields[4] >> 11 & 1)
                 count, mask = count + 1, mask & mask - 1
-            base += 8
-    return count
-
-
-def _libcaer(words: Longs, _: Longs, base_ns: int) -> Spikes:
-    return _libcaer_into(words, base_ns // 1000, room_for(len(words)))
+            grown = grown + 8 if kind == 5 else 0
+    return _first(out, count)
 
 
 @kernel
-def _libcaer_into(words: Longs, base_us: int, out: Spikes) -> Spikes:
-    last_us = 0
+def _libcaer(words: Longs, _: Longs, base_ns: int) -> _Columns:
+    out, base_us, last_us = _room(len(words)), base_ns // 1000, 0
     for i, word in enumerate(words):
         t_us = word >> 32 & 0x7FFFFFFF
         base_us += (last_us - t_us > 1 << 30) << 31
@@ -165,13 +153,9 @@ def _libcaer_into(words: Longs, base_us: int, out: Spikes) -> Spikes:
     return out
 
 
-def _mono(words: Longs, _: Longs, base_ns: int) -> Spikes:
-    return _mono_into(words, base_ns, room_for(len(words)))
-
-
 @kernel
-def _mono_into(words: Longs, base_ns: int, out: Spikes) -> Spikes:
-    last_ns = 0
+def _mono(words: Longs, _: Longs, base_ns: int) -> _Columns:
+    out, last_ns = _room(len(words)), 0
     for i, word in enumerate(words):
         t_ns = word & 0xFFFFFFFF
         base_ns += (last_ns - t_ns > 1 << 31) << 32
@@ -181,7 +165,7 @@ def _mono_into(words: Longs, base_ns: int, out: Spikes) -> Spikes:
     return out
 
 
-_ENCODINGS: dict[str, tuple[np.dtype[Any], Callable[[Any, Longs, int], Spikes]]] = {
+_ENCODINGS: dict[str, tuple[np.dtype[Any], Callable[[Any, Longs, int], _Columns]]] = {
     "evt3": (np.dtype("<u2"), _evt3),
     "evt2": (np.dtype("<u4"), _evt2),
     "libcaer_cmp": (np.dtype("<u2"), _libcaer_cmp),

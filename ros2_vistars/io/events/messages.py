@@ -22,6 +22,7 @@ ARRAYS = tuple(
 CLOUD = "sensor_msgs/msg/PointCloud2"
 TYPES = (*PACKETS, *ARRAYS, CLOUD)
 
+_U8, _U32, _TWO_U32, _TWO_U64 = map(struct.Struct, ("<B", "<I", "<II", "<QQ"))
 _POINT_TYPES = dict(enumerate(("i1", "u1", "i2", "u2", "i4", "u4", "f4", "f8"), 1))
 _LONGEST_LOSS = 1 << 20  # a greater leap in `seq` is a driver that started again
 
@@ -34,28 +35,27 @@ class _Cursor:
             raise struct.error("not little-endian CDR")
         self.view, self.ros1, self.at = memoryview(data)[0 if ros1 else 4 :], ros1, 0
 
-    def number(self, code: str) -> int:
-        size = struct.calcsize(f"<{code}")
-        start = self.at if self.ros1 else -(-self.at // size) * size
-        self.at = start + size
-        return int(struct.unpack_from(f"<{code}", self.view, start)[0])
+    def read(self, layout: struct.Struct, alignment: int = 4) -> tuple[int, ...]:
+        start = self.at if self.ros1 else self.at + -self.at % alignment
+        self.at = start + layout.size
+        return layout.unpack_from(self.view, start)
 
     def blob(self) -> memoryview:
-        length = self.number("I")
+        (length,) = self.read(_U32)
         self.at += length
         if self.at > len(self.view):
             raise struct.error("cut short")
         return self.view[self.at - length : self.at]
 
     def text(self) -> str:
-        return bytes(self.blob()).rstrip(b"\0").decode(errors="replace")
+        return str(self.blob(), "ascii", "replace").rstrip("\0")
 
     def stamp_us(self) -> int:
         """Read a Header."""
         self.at += 4 * self.ros1
-        stamp_us = self.number("I" if self.ros1 else "i") * 10**6 + (self.number("I") + 500) // 1000
+        sec, nanosec = self.read(_TWO_U32)
         self.blob()
-        return stamp_us
+        return sec * 10**6 + (nanosec + 500) // 1000
 
 
 class MessageDecoder:
@@ -70,7 +70,7 @@ class MessageDecoder:
         """Return the next message's events."""
         try:
             cursor = _Cursor(data, self._ros1)
-            stamp_us, height, width = cursor.stamp_us(), cursor.number("I"), cursor.number("I")
+            stamp_us, (height, width) = cursor.stamp_us(), cursor.read(_TWO_U32)
             if self._msgtype == CLOUD:
                 return Packet(_cloud(cursor, height, width, stamp_us), None, stamp_us / 1e6)
             spikes, lost = self._packet(cursor) if self._msgtype in PACKETS else (_array(cursor), 0)
@@ -81,8 +81,8 @@ class MessageDecoder:
         return Packet(spikes, checked_size(width, height), stamp_us / 1e6, True, lost)
 
     def _packet(self, cursor: _Cursor) -> tuple[Spikes, int]:
-        seq, time_base_ns, encoding = cursor.number("Q"), cursor.number("Q"), cursor.text()
-        if cursor.number("B"):
+        (seq, time_base_ns), encoding = cursor.read(_TWO_U64, 8), cursor.text()
+        if cursor.read(_U8, 1)[0]:
             raise RecordingError("the events are big-endian: record them on a little-endian host")
         if self._decoder is None or self._decoder.encoding != encoding:
             self._decoder = Decoder(encoding)
@@ -99,7 +99,7 @@ def _column(view: memoryview, code: str, start: int, count: int, stride: int) ->
 
 def _array(cursor: _Cursor) -> Spikes:
     """In CDR an event takes 16 bytes, and all but the first begin two bytes into its padding."""
-    count, start = cursor.number("I"), cursor.at
+    (count,), start = cursor.read(_U32), cursor.at
     if not count:
         return room_for(0)
     stride, x_at = (13, 0) if cursor.ros1 else (16, -2)
@@ -116,11 +116,11 @@ def _array(cursor: _Cursor) -> Spikes:
 
 def _cloud(cursor: _Cursor, rows: int, columns: int, stamp_us: int) -> Spikes:
     fields = {}
-    for _ in range(cursor.number("I")):
-        name, at, kind = cursor.text(), cursor.number("I"), cursor.number("B")
-        cursor.number("I")
+    for _ in range(cursor.read(_U32)[0]):
+        name, (at,), (kind,) = cursor.text(), cursor.read(_U32), cursor.read(_U8, 1)
+        cursor.read(_U32)
         fields[name] = (_POINT_TYPES.get(kind), at)
-    order, stride, row_bytes = "<>"[cursor.number("B") > 0], cursor.number("I"), cursor.number("I")
+    order, (stride, row_bytes) = "<>"[cursor.read(_U8, 1)[0] > 0], cursor.read(_TWO_U32)
     data = cursor.blob()
     if (fields or rows * columns) and not all(fields.get(name, (None,))[0] for name in "xytp"):
         raise RecordingError(

@@ -10,27 +10,54 @@ import math
 import cv2
 import numpy as np
 
-from ros2_vistars.core.arrays import Bytes, Doubles, Floats
+from ros2_vistars.core.arrays import Bytes, Doubles, Floats, Longs
 from ros2_vistars.core.jit import inlined, kernel
 from ros2_vistars.stages.segmentation.contours import BOTTOM, ENDLESS, TALL
 
 _BAND, _GAP = 7, 2  # samples compared across a foot, and left out for its smear
-TUNE = np.array([5.0, 8.0, 0.4, 0.08, 3.0, 2.5, 0.22, 3.5, 30.0, 0.22, 3.5])
+TUNE = np.array([5.0, 8.0, 0.4, 0.08, 0.25, 8.0, 0.22, 3.5, 30.0, 0.22, 3.5, 3.0, 0.6, 75, 0.02])
 
 
-def outline_feet(
-    edges: Bytes, pinhole: tuple[float, ...], to_body: Doubles, bearings: Floats
-) -> Floats:
-    """Return what `blank_feet` does for a picture. Silence never vouches for floor."""
-    smooth = np.asarray(cv2.blur(edges, (3, 1)), np.uint8)
-    fine = np.linspace(bearings[0], bearings[-1], 2 * len(bearings) - 1)
-    return _feet(*_unrolled(smooth, pinhole, to_body, fine), pinhole[2], TUNE)
+class OutlineFinder:
+    """Learns how busy the floor usually is at each dip, and finds what hides or crosses it."""
+
+    def __init__(self) -> None:
+        self._usual = np.zeros(0, np.float32)
+
+    def __call__(
+        self, edges: Bytes, pinhole: tuple[float, ...], to_body: Doubles, bearings: Floats
+    ) -> Floats:
+        """Return what `blank_feet` does for a picture. Silence never vouches for floor."""
+        smooth = np.asarray(cv2.blur(edges, (3, 1)), np.uint8)
+        fine = np.linspace(float(bearings[0]), float(bearings[-1]), 2 * len(bearings) - 1)
+        rays, counts = _unrolled(smooth, pinhole, to_body, fine)
+        rays = np.ascontiguousarray(rays[:, : max(counts.max(), 1)])
+        broad = np.asarray(cv2.blur(rays, (3, 3)), np.float32)
+        return _feet(rays, broad, self._floor(rays, counts), counts, pinhole[2], TUNE)
+
+    def _floor(self, rays: Floats, counts: Longs) -> Floats:
+        """Return what open floor would show now: the usual, scaled by the bottom of the view."""
+        patches = cv2.blur(np.minimum(rays, 100.0), (_BAND, 9))[::4]
+        now = np.sort(patches, axis=0)[int(len(patches) * TUNE[13] / 100)]
+        now = (
+            np.minimum.accumulate(now[: max(counts[len(counts) // 2] - _BAND, 1)][::-1])[::-1]
+            if TUNE[13] < 0
+            else now
+        )
+        bottom = max(int(counts[len(counts) // 2]) - _BAND, 1)
+        now = cv2.resize(now[None, :bottom], (64, 1))[0]
+        if not len(self._usual):
+            self._usual = np.zeros_like(now)
+        self._usual += np.float32(TUNE[14]) * (now - self._usual)
+        scale = min(now[-12:].mean() / (self._usual[-12:].mean() + 1e-3), 1.0)
+        floor = cv2.resize((self._usual * scale)[None].astype(np.float32), (bottom, 1))[0]
+        return np.pad(floor, (0, rays.shape[1] - bottom), mode="edge")
 
 
 @kernel
 def _unrolled(
     image: Bytes, pinhole: tuple[float, ...], m: Doubles, bearings: Doubles
-) -> tuple[Floats, Floats]:
+) -> tuple[Floats, Longs]:
     """Return (rays, samples) from the horizon down, a pixel apart, and how many are in view."""
     width, height, focal, cx, cy = pinhole
     rays = np.zeros((len(bearings), 2 * image.shape[0]), np.float32)
@@ -49,27 +76,31 @@ def _unrolled(
 
 
 @inlined
-def _mean(sums: Floats, start: int, stop: int) -> float:
-    return (sums[stop] - sums[start]) / (stop - start)
+def _abrupt(sums: Floats, count: int, first: int, tune) -> float:
+    """Return the sample at which silence ends in a strong line."""
+    _CONTRAST, _SPECKS, _TOP_SHARE = tune[:3]
+    best, foot = _CONTRAST, math.nan
+    for i in range(first, count - _BAND + 1):
+        end, top = i - _GAP, min(int(_TOP_SHARE * i), i - _GAP - _BAND)
+        above = max((sums[end] - sums[end - _BAND]) / _BAND, (sums[end] - sums[top]) / (end - top))
+        below = min((sums[i + _BAND] - sums[i]) / _BAND, (sums[i + 3] - sums[i]) / 3)
+        if below > best * (above + _SPECKS):
+            best, foot = below / (above + _SPECKS), i + 2.0
+    return foot
 
 
 @inlined
-def _silhouette(sums: Floats, floor: Floats, count: int, first: int, tune) -> float:
-    """Return the sample at which silence ends: abruptly, or well below where other rays' does."""
-    _CONTRAST, _SPECKS, _TOP_SHARE, _, _PEERS, _BELOW = tune[:6]
-    best, foot = 1.0, math.nan
-    for i in range(first, count - _BAND + 1):
-        end, top = i - _GAP, min(int(_TOP_SHARE * i), i - _GAP - _BAND)
-        above = max(_mean(sums, end - _BAND, end), _mean(sums, top, end)) + _SPECKS
-        below = min(_mean(sums, i, i + _BAND), _mean(sums, i, i + 3))
-        hidden = _mean(floor, top, end) > _PEERS * above
-        score = below / above / (_BELOW if hidden else _CONTRAST)
-        if score > best:
-            best, foot = score, i + 1.0
-    above = _mean(sums, int(_TOP_SHARE * count), count) + _SPECKS
-    if math.isnan(foot) and _mean(floor, int(_TOP_SHARE * count), count) > _PEERS * above:
-        return ENDLESS if above < 2 * _SPECKS else math.nan
-    return foot
+def _hidden(ray: Floats, floor: Floats, count: int, tune) -> float:
+    """Return the sample down to which a ray is silent where floor would not be."""
+    total, start, best, foot = 0.0, 0, tune[5], math.nan
+    for i in range(count):
+        expected = tune[4] * floor[i]
+        total += (expected - ray[i]) / (expected + ray[i] + tune[11])
+        if total < -1:
+            total, start = 0.0, i
+        if total > best and start < tune[12] * i:
+            best, foot = total, i + 2.0
+    return ENDLESS if foot > count - 2 else foot
 
 
 @inlined
@@ -87,28 +118,21 @@ def _line(rays: Floats, ray: int, reach: int, count: int, sign: float, tune) -> 
 
 
 @kernel
-def _feet(rays: Floats, counts: Floats, focal: float, tune) -> Floats:
+def _feet(rays: Floats, broad: Floats, floor: Floats, counts: Longs, focal: float, tune) -> Floats:
     """Rays come at twice the scan's density."""
     dips = np.full((4, len(rays) // 2 + 1), np.nan, np.float32)
-    sums = np.zeros((len(rays), rays.shape[1] + 1), np.float32)
-    floor = np.zeros(rays.shape[1] + 1, np.float32)  # sums too, of the mean over all rays
-    for i in range(counts.max()):
-        seen = summed = 0.0
-        for ray in range(len(rays)):
-            sums[ray, i + 1] = (
-                sums[ray, i]
-                + (rays[max(ray - 1, 0), i] + rays[ray, i] + rays[min(ray + 1, len(rays) - 1), i])
-                / 3
-            )
-            seen, summed = seen + (i < counts[ray]), summed + min(rays[ray, i], 100.0)
-        floor[i + 1] = floor[i] + summed / seen
+    sums = np.zeros(rays.shape[1] + 1, np.float32)
     first = max(int(tune[3] * focal), _BAND + _GAP)
     for ray in range(len(rays)):
         count, foot = counts[ray], math.nan
         if count < first + _BAND:
             continue
         if ray % 2 == 0:
-            foot = _silhouette(sums[ray], floor, count, first, tune)
+            for i in range(count):
+                sums[i + 1] = sums[i] + broad[ray, i]
+            foot = _abrupt(sums, count, first, tune)
+            hidden = _hidden(broad[ray], floor, count, tune)
+            foot = hidden if hidden > first and not foot > hidden - _BAND else foot
         for reach, sign in ((2, 1.0), (4, 1.0), (3, -1.0), (5, -1.0)):
             if reach <= ray < len(rays) - reach:
                 seen = min(count, counts[ray - reach], counts[ray + reach])

@@ -20,7 +20,7 @@ from ros2_vistars.stages.segmentation import (
     rays,
 )
 from ros2_vistars.stages.segmentation.objects import ObjectReader, Suspects
-from ros2_vistars.stages.segmentation.outlines import outline_feet
+from ros2_vistars.stages.segmentation.outlines import OutlineFinder
 from ros2_vistars.stages.segmentation.settings import SegmentationSettings
 
 _RAY_PX = 4
@@ -33,6 +33,7 @@ class SegmentationStage:
     def __init__(self, settings: SegmentationSettings, robot: RobotSettings) -> None:
         self._settings = settings
         self._robot = robot
+        self._outlines = OutlineFinder()
         self._looming = looming.LoomingFilter()
         self._before: tuple[Floats, ...] = (np.empty(0, np.float32),)
         self._suspects = Suspects()
@@ -123,7 +124,7 @@ class SegmentationStage:
         if view.fault:
             return np.full((4, len(bearings)), math.nan, np.float32)
         if not view.is_brightness:
-            return outline_feet(view.image, view.camera.pinhole, to_body, bearings)
+            return self._outlines(view.image, view.camera.pinhole, to_body, bearings)
         noise = noise_level(view.image)
         faintest = self._settings.faintest_contour
         return contours.blank_feet(
