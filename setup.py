@@ -23,6 +23,7 @@ ROS_WHEELS = [
 ]
 
 OPENCV = "opencv-python-headless>=4.5.4"
+SKLEARN = "scikit-learn>=1.3"
 
 # Succeeds where cv2 came from the system's packages, which pip cannot see, and uses numpy 1.
 _SYSTEM_OPENCV = """
@@ -64,10 +65,12 @@ setup(
         "pillow>=9",
         "pyyaml>=5.4",
         "rosbags>=0.11",
+        "scipy>=1.8",
         "tqdm>=4.60",
     ],
     extras_require={
-        "all": [*ROS_WHEELS, "dv-processing>=2.0"],
+        "all": [*ROS_WHEELS, "dv-processing>=2.0", SKLEARN],
+        "sparse": [SKLEARN],
         "inivation": ["dv-processing>=2.0"],
         "test": ["evt3; platform_machine == 'x86_64'", "hypothesis", "playwright", "pytest"],
         "lint": ["import-linter", "mypy", "ruff", "types-PyYAML", "types-tqdm"],

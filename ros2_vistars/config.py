@@ -15,6 +15,7 @@ from ros2_vistars.stages.heading.settings import HeadingSettings
 from ros2_vistars.stages.ingest.settings import CameraSettings, EventsSettings
 from ros2_vistars.stages.memory.settings import MemorySettings
 from ros2_vistars.stages.mission.settings import MissionSettings
+from ros2_vistars.stages.recognition.settings import TargetSettings
 from ros2_vistars.stages.route.settings import RouteSettings
 from ros2_vistars.stages.segmentation.settings import SegmentationSettings
 from ros2_vistars.stages.steering.settings import SteeringSettings
@@ -32,6 +33,7 @@ class Config:
     segmentation: SegmentationSettings = SegmentationSettings()
     memory: MemorySettings = MemorySettings()
     route: RouteSettings = RouteSettings()
+    target: TargetSettings = TargetSettings()
     mission: MissionSettings = MissionSettings()
     steering: SteeringSettings = SteeringSettings()
     guard: GuardSettings = GuardSettings()

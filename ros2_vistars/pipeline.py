@@ -18,6 +18,7 @@ from ros2_vistars.stages.heading.stage import HeadingStage
 from ros2_vistars.stages.ingest.stage import IngestStage
 from ros2_vistars.stages.memory.stage import MemoryStage
 from ros2_vistars.stages.mission.stage import MissionStage
+from ros2_vistars.stages.recognition.stage import RecognitionStage
 from ros2_vistars.stages.route.stage import RouteStage
 from ros2_vistars.stages.segmentation.stage import SegmentationStage
 from ros2_vistars.stages.steering.stage import SteeringStage
@@ -56,8 +57,10 @@ WIRING = (
          takes=("view", "motion", "segments"), gives="surroundings"),
     Wire("route", lambda c: RouteStage(c.route),
          takes=("order", "view", "motion", "surroundings"), gives="cue"),
+    Wire("recognition", lambda c: RecognitionStage(c.target),
+         takes=("order", "view", "motion"), gives="sighting"),
     Wire("mission", lambda c: MissionStage(c.mission, c.robot),
-         takes=("order", "view", "surroundings", "cue"), gives="intent"),
+         takes=("order", "view", "surroundings", "cue", "sighting"), gives="intent"),
     Wire("steering", lambda c: SteeringStage(c.steering, c.robot),
          takes=("intent", "surroundings"), gives="steering"),
 )
@@ -76,6 +79,7 @@ class Step:
     segments: records.Segments
     surroundings: records.Surroundings
     cue: records.Cue
+    sighting: records.Sighting
     intent: records.Intent
     steering: records.Steering
 
@@ -107,6 +111,9 @@ def warm_up(config: Config) -> None:
     for with_odometry in (True, False):
         _rehearse(config, records.Order(1, records.Task.GOAL, (2.0, 0.0)), with_odometry)
     _rehearse_events(config)
+    if config.target.pictures:
+        picture = np.random.default_rng(0).integers(0, 256, (48, 48), dtype=np.uint8)
+        _rehearse(config, records.Order(1, records.Task.SEEK, pictures=(picture,)), True)
     route = _rehearse(config, records.Order(1, records.Task.TEACH), True).taught()
     _rehearse(config, records.Order(1, records.Task.REPEAT, route=route), True)
 

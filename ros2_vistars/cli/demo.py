@@ -81,4 +81,15 @@ def _along_route(args: argparse.Namespace, config: Config) -> _Drive:
     return *teach_and_repeat(args.seed, config, folder / _ROUTE, opener, args.sensor), folder
 
 
-_TASKS = {"goal": _to_goal, "route": _along_route}
+def _to_target(args: argparse.Namespace, config: Config) -> _Drive:
+    from ros2_vistars.cli.target_demo import PICTURES, photograph_and_seek
+
+    if args.sensor != "frames":
+        raise SettingError("--task target needs --sensor frames: events show no pictures")
+    files = [_REPORT, *(() if config.target.pictures else PICTURES)]
+    folder = results_folder(args.out, "demo", files, args.force)
+    opener = partial(open_world, args.simulator, args.sensor)
+    return *photograph_and_seek(args.seed, config, folder, opener), folder
+
+
+_TASKS = {"goal": _to_goal, "route": _along_route, "target": _to_target}

@@ -16,7 +16,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="all",
         metavar="A,B",
         help="what runs here: all (the default), stages (all but the guard), or any of guard, "
-        "ingest, flow, heading, segmentation, memory, mission (with route) and steering",
+        "ingest, flow, heading, segmentation, memory, mission (with route and recognition) "
+        "and steering",
     )
     parser.add_argument(
         "--transport",

@@ -56,6 +56,7 @@ class Task(Enum):
     WANDER = "wander"
     TEACH = "teach"
     REPEAT = "repeat"
+    SEEK = "seek"
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,7 @@ class Order:
     task: Task = Task.STOP
     goal_m: tuple[float, float] = (0.0, 0.0)  # in odometry's frame
     route: Route | None = None  # to repeat
+    pictures: tuple[Bytes, ...] = ()  # grey, of the target to seek
 
 
 @dataclass(frozen=True)
@@ -280,6 +282,24 @@ class Cue:
     look_round: bool = False  # nothing ahead is familiar, so turn on the spot
     spikes: Burst | None = None  # if the network ran at this step
     drives: bool = True  # false with no odometry, when the route is only recognised
+
+
+class Glimpse(NamedTuple):
+    """Something like the target, as one look saw it."""
+
+    eye: Pose  # the camera's place then, facing it, in odometry's frame
+    range_m: float
+    timed: bool  # the range is speed times time to contact, and not a guess from its foot
+    likeness: float  # 1 is enough to be the target
+    close: bool  # it was large enough to be told from things like it
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """What recognition has to tell, while seeking. Most steps bring no news."""
+
+    status: Status | None = None  # why it cannot look
+    glimpses: tuple[Glimpse, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,9 @@ STUDIES = {
     "route-recall": "ros2_vistars.evaluation.route_recall:study",
     "route-speed": "ros2_vistars.evaluation.route_cost:speed",
     "route-long": "ros2_vistars.evaluation.route_cost:long_route",
+    "target": "ros2_vistars.evaluation.target_trials:present",
+    "target-absent": "ros2_vistars.evaluation.target_trials:absent",
+    "target-speed": "ros2_vistars.evaluation.target_trials:cost",
 }
 
 

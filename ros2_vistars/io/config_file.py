@@ -11,6 +11,7 @@ from ros2_vistars.io.yaml_file import by_name, read_entries
 
 _PATH_SETTINGS = (
     "route.file",
+    "target.pictures",
     "camera.calibration",
 )
 _ROS_WRAPPER = "ros__parameters"

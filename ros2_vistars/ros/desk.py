@@ -12,10 +12,12 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 from ros2_vistars.config import Config
+from ros2_vistars.core.arrays import Bytes
 from ros2_vistars.core.camera import Camera
 from ros2_vistars.core.errors import VistarsError
 from ros2_vistars.core.records import Intent, Order, State, Status, Task, View
 from ros2_vistars.core.route import Route
+from ros2_vistars.io.pictures import read_pictures
 from ros2_vistars.ros import names
 from ros2_vistars.ros.goals import to_goal
 from ros2_vistars.ros.health import Health, worst
@@ -29,6 +31,7 @@ SERVICES = {
     "vistars/teach": Task.TEACH,
     "vistars/repeat": Task.REPEAT,
     "vistars/wander": Task.WANDER,
+    "vistars/seek": Task.SEEK,
     "vistars/stop": Task.STOP,
 }
 
@@ -140,9 +143,10 @@ class Desk:
         goal_m: tuple[float, float] = (0.0, 0.0),
         note: str = "",
         route: Route | None = None,
+        pictures: tuple[Bytes, ...] = (),
     ) -> None:
         """Replace the order."""
-        self.order = Order(self.order.serial + 1, task, goal_m, route)
+        self.order = Order(self.order.serial + 1, task, goal_m, route, pictures)
         self.under_way = task not in (Task.STOP, Task.TEACH)
         self._sound_at, self._note = self._now, note
         if task is Task.STOP:
@@ -182,13 +186,14 @@ class Desk:
     def _obey(self, task: Task) -> str:
         """Place a service's order. Any but `teach` ends teaching, and saves the route first."""
         settings, saved, route = self.config.route, "", None
+        pictures = read_pictures(self.config.target.pictures) if task is Task.SEEK else ()
         if task is Task.TEACH:
             self.clerk.begin(settings)
         elif task is Task.REPEAT:
             route = self.clerk.load(settings, self._camera)
         elif task is Task.STOP or self.clerk.teaching:
             saved = self.clerk.save(settings)
-        self.place(task, note=saved if task is Task.STOP else "", route=route)
+        self.place(task, note=saved if task is Task.STOP else "", route=route, pictures=pictures)
         return saved or "accepted"
 
 

@@ -30,6 +30,7 @@ STAGES = tuple(wire.name for wire in WIRING)
 _TICK_S = 0.06  # a little over a 20 Hz camera's period, so that its frames do the waking
 _GATHER_S = 0.008  # waking for each packet of events would cost more than decoding it
 _DIAGNOSTICS_S = 1.0
+_WITH_MISSION = ("route", "recognition")
 _FILE_SETTINGS = {"route.file", "route.overwrite"}  # no stage reads these
 _LEVELS = {
     State.BLIND: DiagnosticStatus.ERROR,
@@ -43,7 +44,8 @@ _LEVELS = {
 class Stack:
     """The chosen stages. The camera goes with `ingest`, and the user's desk with `mission`.
 
-    `route` goes with `mission` too, so that a route is saved by the process that learnt it.
+    `route` goes with `mission` too, so that a route is saved by the process that learnt it. So
+    does `recognition`, which takes the order.
     """
 
     def __init__(
@@ -57,9 +59,10 @@ class Stack:
         for name in set(chosen) - set(STAGES):
             nearest = difflib.get_close_matches(name, [*STAGES, "guard"], n=1, cutoff=0.0)[0]
             raise SettingError(f"--nodes has no node {name!r}: did you mean {nearest}?")
-        if "route" in chosen and "mission" not in chosen:
-            raise SettingError("--nodes has route but not mission: those two share a process")
-        chosen = {*chosen, "route"} if "mission" in chosen else chosen
+        for name in _WITH_MISSION:
+            if name in chosen and "mission" not in chosen:
+                raise SettingError(f"--nodes has {name} but not mission: those two share a process")
+        chosen = {*chosen, *_WITH_MISSION} if "mission" in chosen else chosen
         cv2.setNumThreads(1)  # on images this small, a pool costs more than it saves
         self._session = session
         self._stages = [StageNode(session, wire) for wire in WIRING if wire.name in chosen]
@@ -160,7 +163,7 @@ class Stack:
         fresh = [stage.wire.build(config) for stage in self._stages]
         self._camera.configure(config)
         for stage, built in zip(self._stages, fresh, strict=True):
-            stage.stage = built
+            stage.adopt(built)
         self.config = self._desk.config = config
         self._desk.place(Task.STOP)
         self._chain.warm_up(config)

@@ -15,6 +15,7 @@ from ros2_vistars.ros.exchange import RecordPublisher
 from ros2_vistars.ros.inbox import qos
 from ros2_vistars.ros.outputs import OUTPUTS
 from ros2_vistars.ros.session import Session
+from ros2_vistars.stages.recognition.stage import RecognitionStage
 
 
 class _NotingConfig:
@@ -51,8 +52,14 @@ class StageNode:
     def build(self, config: Config) -> set[str]:
         """Make the stage, and return the names of the sections of settings that it reads."""
         noting = _NotingConfig(config)
-        self.stage = self.wire.build(cast(Config, noting))
+        self.adopt(self.wire.build(cast(Config, noting)))
         return noting.sections
+
+    def adopt(self, stage: Stage) -> None:
+        """Run this stage from now on. On a live robot, no step waits for a look."""
+        self.stage = stage
+        if isinstance(stage, RecognitionStage):
+            stage.waits = False
 
     def run(self, board: Board, key: Key, step: dict[str, Any]) -> Any:
         """Take one step, and put its record on the board."""

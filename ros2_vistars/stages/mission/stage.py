@@ -2,13 +2,23 @@
 
 import dataclasses
 
-from ros2_vistars.core.records import Cue, Intent, Order, State, Status, Surroundings, View
+from ros2_vistars.core.records import (
+    Cue,
+    Intent,
+    Order,
+    Sighting,
+    State,
+    Status,
+    Surroundings,
+    View,
+)
 from ros2_vistars.core.robot import RobotSettings
 from ros2_vistars.stages.mission.errands import ERRANDS, Errand
+from ros2_vistars.stages.mission.seek import Seek
 from ros2_vistars.stages.mission.settings import MissionSettings
 
 _BLINK_S = 0.12  # memory carries a drive over a bad frame or two
-_NO_CUE = Cue()
+_NO_CUE, _NO_SIGHTING = Cue(), Sighting()
 _IDLE = Status(State.IDLE, "waiting for a goal")
 _JUMPED = Status(State.FAULT, "odometry or the clock jumped, which ended the drive: give it again")
 
@@ -24,10 +34,19 @@ class MissionStage:
         self._good: View | None = None  # the last view with no fault
         self._intent = Intent(_IDLE, 0.0)
 
-    def step(self, order: Order, view: View, around: Surroundings, cue: Cue = _NO_CUE) -> Intent:
+    def step(
+        self,
+        order: Order,
+        view: View,
+        around: Surroundings,
+        cue: Cue = _NO_CUE,
+        sighting: Sighting = _NO_SIGHTING,
+    ) -> Intent:
         """Return the state, and where to make for."""
         if order.serial != self._serial:
             self._start(order, view)
+        if isinstance(self._errand, Seek):
+            self._errand.see(sighting)
         if cue.status and not cue.drives:
             return Intent(cue.status, view.stamp_s, hold=True)
         good = self._good or view

@@ -1,0 +1,1 @@
+"""The ventral stream: finding a pictured object."""
