@@ -7,9 +7,9 @@ Brian2's time over ours. Brian2's time leaves out its compiling and its set-up.
 """
 
 import math
-import resource
 import tempfile
 import time
+from collections.abc import Callable
 
 import brian2 as b2
 import numpy as np
@@ -60,7 +60,8 @@ def front_layers(images: list, wiring: np.ndarray) -> tuple[b2.Network, b2.Neuro
     clusters.run_regularly("quiet = 0", dt=burst)
     kcs = b2.NeuronGroup(
         KC_COUNT,
-        "dv/dt = -v / tau : 1\ntrace : 1\nfired : 1\ncut : 1\nbest : 1 (linked)\nquiet : 1 (linked)",
+        "dv/dt = -v / tau : 1\ntrace : 1\nfired : 1\ncut : 1\n"
+        "best : 1 (linked)\nquiet : 1 (linked)",
         threshold=f"v > {circuit.KC_THRESHOLD} and v >= best and quiet == 0",
         reset="fired = 1; quiet = 1",
         method="euler",
@@ -140,22 +141,17 @@ def start_brian() -> None:
 
 
 def brian_time_s(network: b2.Network, bursts: int, folder: str) -> float:
-    """Run it, and return the least time of its main loop, scaled to CPU time."""
+    """Run it, and return the least CPU time of its main loop."""
     network.run(bursts * BURST_S * b2.second, namespace={})
     b2.device.build(directory=folder, run=False)
     times_s = []
     for _ in range(TRIES):
-        before, started_s = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
         b2.device.run(with_output=False)
-        after, took_s = (
-            resource.getrusage(resource.RUSAGE_CHILDREN),
-            time.perf_counter() - started_s,
-        )
-        times_s.append(min(b2.device._last_run_time, after.ru_utime - before.ru_utime, took_s))
+        times_s.append(b2.device._last_run_time)
     return min(times_s)
 
 
-def our_time_s(job: callable) -> float:
+def our_time_s(job: Callable[[], object]) -> float:
     """Return the least CPU time of a few tries."""
     times_s = []
     for _ in range(TRIES + 1):
@@ -174,7 +170,7 @@ def main() -> None:
     def our_learning() -> np.ndarray:
         return learn(np.array([cells.fire(image).kinds for image in images]), gaps_m)
 
-    def our_recall() -> np.ndarray:
+    def our_recall() -> list:
         axons, responses = Axons(field), []
         for image in images:
             burst = cells.fire(image)

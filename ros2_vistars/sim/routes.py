@@ -97,7 +97,7 @@ def obstructed(course: Course, scene: Scene, seed: int, count: int = 3) -> Scene
     ends_m = [poses[0, :2], poses[-1, :2]]
     lead = round(0.9 / _STEP_M)
     for index in decor.rng.permutation(np.arange(lead, len(poses))).tolist():
-        pose = Pose(*poses[index].tolist())
+        pose = Pose(*poses[index])
         taken_m = [*ends_m, *(box.pose[:2] for box in boxes)]
         in_sight = abs(wrap(pose.yaw_rad - poses[index - lead, 2])) < 0.5
         if len(boxes) == count or not in_sight or min(pose.distance_m(*at) for at in taken_m) < 1.3:

@@ -61,25 +61,25 @@ def pn_to_kc(wiring: Floats) -> Floats:
 
 
 @functools.cache
-def pn_spike_steps() -> Ints:
-    """Return the steps (PN_LEVELS, STEPS + 1) at which a PN fires at each input, ended by -1.
+def pn_trains() -> Floats:
+    """Return a PN's spikes (PN_LEVELS, STEPS) at each level of input, as ones among zeros.
 
     A burst starts from rest and holds its input, so an adaptive PN's train follows from that alone.
     """
     leak, fading = math.exp(-STEP_MS / PN_TAU_MS), math.exp(-STEP_MS / PN_ADAPTATION_TAU_MS)
-    trains = np.full((PN_LEVELS, STEPS + 1), -1, np.int32)
+    trains = np.zeros((PN_LEVELS, STEPS), np.float32)
     for level, train in enumerate(trains):
-        potential, adaptation, count = 0.0, 0.0, 0
+        potential = adaptation = 0.0
         for step in range(STEPS):
             potential = potential * leak + (1 - leak) * (level * PN_CURRENT_PER_LEVEL - adaptation)
             adaptation *= fading
             if potential > 1:
-                train[count] = step
-                potential, adaptation, count = 0.0, adaptation + PN_ADAPTATION, count + 1
+                train[step], potential, adaptation = 1.0, 0.0, adaptation + PN_ADAPTATION
     return trains
 
 
 def pn_levels(contrast: Floats) -> Ints:
     """Return each pixel's input level: positive to its ON PN, and negative to its OFF PN."""
-    levels = np.rint(np.nan_to_num(contrast) * LEVELS_PER_CONTRAST)
-    return np.clip(levels, 1 - PN_LEVELS, PN_LEVELS - 1).astype(np.int32)
+    levels = np.rint(contrast * LEVELS_PER_CONTRAST).clip(1 - PN_LEVELS, PN_LEVELS - 1)
+    levels[np.isnan(levels)] = 0
+    return levels.astype(np.int32)

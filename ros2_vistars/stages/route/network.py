@@ -15,6 +15,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from ros2_vistars.core import lanes
 from ros2_vistars.core.arrays import Bytes, Doubles, Floats, Ints
@@ -31,6 +32,7 @@ _FEWEST_LINKS = 40
 _KC_LEAK = math.exp(-circuit.STEP_MS / circuit.KC_TAU_MS)
 _MBON_LEAK = math.exp(-circuit.STEP_MS / circuit.MBON_TAU_MS)
 _TAP_COUNT = TAPS[0] * TAPS[1]
+_HALF_TAPS = _TAP_COUNT // 2  # a float32 holds only 24 bits
 
 
 class Response(NamedTuple):
@@ -92,7 +94,7 @@ class KenyonCells:
     def __init__(self, wiring: Floats) -> None:
         self._weights = np.zeros((2 * _TAP_COUNT, 2 * lanes.WIDTH), np.float32)
         self._weights[:, :KINDS] = circuit.pn_to_kc(wiring).reshape(-1, KINDS)
-        self._trains = circuit.pn_spike_steps()
+        self._trains = np.pad(circuit.pn_trains(), ((0, 0), (0, -STEPS % lanes.WIDTH)))
 
     def fire(self, contrast: Floats) -> Burst:
         """Simulate one burst."""
@@ -123,51 +125,59 @@ class Axons:
 
 
 @inlined
-def _deliver(
-    levels: Ints, top: int, left: int, trains: Ints, weights: Floats, inbox: Floats
-) -> None:
-    """Post each PN spike to one cluster's KCs, under the step at which it comes."""
-    for tap in range(_TAP_COUNT):
-        level = levels[top + tap // TAPS[1], left + tap % TAPS[1] * circuit.TAP_STRIDE]
-        source, level, spike = tap + _TAP_COUNT * (level < 0), abs(level), 0
-        low, high = lanes.load(weights, source, 0), lanes.load(weights, source, lanes.WIDTH)
-        while trains[level, spike] >= 0:
-            step = np.uint32(trains[level, spike])
-            lanes.store(inbox, step, 0, lanes.load(inbox, step, 0) + low)
-            lanes.store(inbox, step, lanes.WIDTH, lanes.load(inbox, step, lanes.WIDTH) + high)
-            spike += 1
+def _gather(levels: Ints, first_step: int, trains: Floats, inbox: Floats) -> None:
+    """Note which taps spike in each of the next eight steps, a bit for each, in two rows."""
+    early = late = lanes.zeros()
+    for tap in range(_HALF_TAPS):
+        early += lanes.load(trains, np.uint32(abs(levels[tap])), first_step) * (1 << tap)
+    for tap in range(_TAP_COUNT - _HALF_TAPS):
+        level = np.uint32(abs(levels[_HALF_TAPS + tap]))
+        late += lanes.load(trains, level, first_step) * (1 << tap)
+    lanes.store(inbox, 0, 0, early)
+    lanes.store(inbox, 1, 0, late)
 
 
 @inlined
-def _race(inbox: Floats) -> tuple[int, int]:
+def _race(levels: Ints, trains: Floats, weights: Floats, inbox: Floats) -> tuple[int, int]:
     """Integrate until a KC crosses threshold. Of several in one step, the highest crossed first."""
     low = high = lanes.zeros()
     for step in range(STEPS):
-        low = low * _KC_LEAK + lanes.load(inbox, step, 0)
-        high = high * _KC_LEAK + lanes.load(inbox, step, lanes.WIDTH)
+        slot = step & (lanes.WIDTH - 1)
+        if slot == 0:
+            _gather(levels, step, trains, inbox)
+        spikes = np.uint64(np.int64(inbox[0, slot]) | np.int64(inbox[1, slot]) << _HALF_TAPS)
+        low, high = low * _KC_LEAK, high * _KC_LEAK
+        if not spikes:
+            continue
+        while spikes:
+            tap = trailing_zeros(spikes)
+            source = np.uint32(np.int64(tap) + _TAP_COUNT * (levels[tap] < 0))
+            low += lanes.load(weights, source, 0)
+            high += lanes.load(weights, source, lanes.WIDTH)
+            spikes &= spikes - np.uint64(1)
         over = lanes.positive(low - circuit.KC_THRESHOLD)
         if lanes.total(over + lanes.positive(high - circuit.KC_THRESHOLD)) > 0:
             lanes.store(inbox, 0, 0, low)
             lanes.store(inbox, 0, lanes.WIDTH, high)
-            first = 0
+            first, highest = 0, inbox[0, 0]
             for kind in range(1, KINDS):
-                first = kind if inbox[0, kind] > inbox[0, first] else first
+                first = kind if inbox[0, kind] > highest else first
+                highest = max(highest, inbox[0, kind])
             return first + 1, step
     return 0, 0
 
 
 @kernel
-def _fire(levels: Ints, trains: Ints, weights: Floats) -> tuple[Bytes, Bytes]:
+def _fire(levels: Ints, trains: Floats, weights: Floats) -> tuple[Bytes, Bytes]:
     kinds, steps = np.zeros(CLUSTERS, np.uint8), np.zeros(CLUSTERS, np.uint8)
-    inbox = np.empty((STEPS, 2 * lanes.WIDTH), np.float32)
+    taps, inbox = np.empty(_TAP_COUNT, np.int32), np.empty((2, 2 * lanes.WIDTH), np.float32)
     for row in range(CLUSTERS[0]):
         for column in range(CLUSTERS[1]):
-            for step in range(STEPS):
-                lanes.store(inbox, step, 0, lanes.zeros())
-                lanes.store(inbox, step, lanes.WIDTH, lanes.zeros())
             top, left = row * circuit.ROW_STRIDE, column * circuit.COLUMN_STRIDE
-            _deliver(levels, top, left, trains, weights, inbox)
-            kinds[row, column], steps[row, column] = _race(inbox)
+            for y in range(TAPS[0]):
+                for x in range(TAPS[1]):
+                    taps[y * TAPS[1] + x] = levels[top + y, left + x * circuit.TAP_STRIDE]
+            kinds[row, column], steps[row, column] = _race(taps, trains, weights, inbox)
     return kinds, steps
 
 

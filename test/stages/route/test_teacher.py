@@ -1,0 +1,56 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from routes import taught, world_and_driver
+
+from ros2_vistars.core.errors import RouteError
+from ros2_vistars.core.records import Odometry, Order, State, Task
+from ros2_vistars.core.robot import STOP, Command
+from ros2_vistars.stages.route.survey import alike_stretches, bland_stretches
+
+AHEAD, BACK = Command(0.2, 0.0), Command(-0.2, 0.0)
+
+
+def teaching(commands, alter=lambda index, sensed: sensed):
+    world, driver = world_and_driver(taught().course.scene, 0)
+    for index, command in enumerate(commands):
+        request, status = driver.step(alter(index, world.step(command)), Order(1, Task.TEACH))
+    assert request == STOP and status.state is State.TEACHING
+    return driver.pipeline.taught()
+
+
+def test_speed_and_stops_do_not_matter():
+    quick = teaching([AHEAD] * 50)
+    slow = teaching([Command(0.1, 0.0)] * 50 + [STOP] * 30 + [Command(0.1, 0.0)] * 50)
+    assert len(quick.poses) == len(slow.poses) == 5
+    assert slow.length_m == pytest.approx(quick.length_m, abs=0.02)
+
+
+def test_backing_up_unlearns_what_is_backed_over():
+    route = teaching([AHEAD] * 50 + [BACK] * 25 + [AHEAD] * 10)
+    assert route.length_m == pytest.approx(0.7, abs=0.06)
+    assert (np.diff(route.path_m[:, 0]) >= 0).all() and (np.diff(route.poses[:, 0]) > 0).all()
+
+
+def test_a_jump_in_odometry_leaves_the_path_whole():
+    def reset(index, sensed):
+        moved = (Odometry(t, pose._replace(x_m=pose.x_m + 3)) for t, pose in sensed.odometry)
+        return replace(sensed, odometry=tuple(moved)) if index >= 20 else sensed
+
+    assert teaching([AHEAD] * 50, reset).length_m == pytest.approx(1.0, abs=0.08)
+
+
+def test_standing_still_teaches_nothing():
+    with pytest.raises(RouteError, match="too short"):
+        teaching([STOP] * 5)
+
+
+def test_the_survey_finds_bland_and_alike_stretches():
+    route = taught().route
+    assert bland_stretches(route) == alike_stretches(route) == []
+    synapses, last = route.synapses.copy(), len(route.poses) - 1
+    synapses[3:6], synapses[last] = 0, synapses[1]
+    route = replace(route, synapses=synapses)
+    assert bland_stretches(route) == [(3, 5)]
+    assert alike_stretches(route) == [((1, 1), last), ((last, last), 1)]
