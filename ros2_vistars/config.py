@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from ros2_vistars.core.contours.settings import ContoursSettings
 from ros2_vistars.core.errors import SettingError
 from ros2_vistars.core.robot import RobotSettings
 from ros2_vistars.core.settings import Spec, Value
@@ -30,6 +31,7 @@ class Config:
     robot: RobotSettings = RobotSettings()
     flow: FlowSettings = FlowSettings()
     heading: HeadingSettings = HeadingSettings()
+    contours: ContoursSettings = ContoursSettings()
     segmentation: SegmentationSettings = SegmentationSettings()
     memory: MemorySettings = MemorySettings()
     route: RouteSettings = RouteSettings()

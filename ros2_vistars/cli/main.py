@@ -23,6 +23,8 @@ COMMANDS = {
     "teach": "learn a route from a recording",
     "info": "say what a recording or a route file holds",
     "flow": "write the dense flow between two images",
+    "compare": "score several flow methods on the same frames of a recording",
+    "tune": "fit a motion detector to footage or simulated drives, and write a config",
     "bench": "score drivers on seeded suites of simulated rooms",
 }
 

@@ -10,13 +10,15 @@ from tqdm import tqdm
 _Item = TypeVar("_Item")
 
 
-def add_recording(parser: argparse.ArgumentParser) -> None:
-    """Add RECORDING, --topic and --fps."""
+def add_recording(parser: argparse.ArgumentParser, otherwise: str = "") -> None:
+    """Add RECORDING, --topic and --fps. With something to use `otherwise`, it is optional."""
     parser.add_argument(
         "recording",
         type=Path,
+        nargs="?" if otherwise else None,
         metavar="RECORDING",
-        help="a ROS 1 or ROS 2 bag, a video, a folder of pictures, or a file of events",
+        help="a ROS 1 or ROS 2 bag, a video, a folder of pictures, or a file of events"
+        + (f" (default: {otherwise})" if otherwise else ""),
     )
     parser.add_argument(
         "--topic", metavar="T", help="the frames or events, in a bag that has several"

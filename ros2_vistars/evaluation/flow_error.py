@@ -16,13 +16,13 @@ from ros2_vistars.sim.rig import Rig
 from ros2_vistars.sim.suites import make_scene
 from ros2_vistars.stages.flow.method import load_method
 
-_Pair = tuple[Bytes, Bytes, Floats | Doubles]  # the truth is NaN where it is unknown
+Pair = tuple[Bytes, Bytes, Floats | Doubles]  # the truth is NaN where it is unknown
 _LARGEST_PX = 40.0
 
 
 def study(setup: Setup) -> Iterator[Figure]:
     """Yield the mean error of the configured method, and of OpenCV's two."""
-    sets = {"rendered drives, up to 40 px": list(_rendered(setup.seeds))}
+    sets = {"rendered drives, up to 40 px": list(rendered_pairs(setup.seeds))}
     if folder := setup.data("flow/middlebury"):
         sets["Middlebury"] = [
             (
@@ -50,7 +50,7 @@ def _known(flow_px: Floats) -> Floats:
     return np.where(np.abs(flow_px) < 1e9, flow_px, np.float32(np.nan))
 
 
-def _rendered(seeds: Iterable[int]) -> Iterator[_Pair]:
+def rendered_pairs(seeds: Iterable[int]) -> Iterator[Pair]:
     """Yield pairs one to four frames apart. Pixels that leave the view do not count."""
     for seed in seeds:
         scene, rig = make_scene(("textured", "legs")[seed % 2], seed), Rig.draw(seed)

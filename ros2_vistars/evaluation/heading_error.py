@@ -35,17 +35,18 @@ def study(setup: Setup) -> Iterator[Figure]:
     """Yield median errors. A frame with no answer counts as wholly wrong."""
     rooms = [(make_scene("textured", seed), seed) for seed in setup.seeds]
     sets = {
-        f"rendered, {name}": [_rendered(setup.config, *room, command) for room in rooms]
+        f"rendered, {name}": [rendered_clip(setup.config, *room, command) for room in rooms]
         for name, command in _DRIVES.items()
     }
     sets["rendered, a mover crossing the focus"] = [
-        _rendered(setup.config, _crossed(scene), seed, _DRIVES["straight"]) for scene, seed in rooms
+        rendered_clip(setup.config, _crossed(scene), seed, _DRIVES["straight"])
+        for scene, seed in rooms
     ]
     if folder := setup.data("heading/kitti_straight"):
         sets["KITTI"] = [_kitti(setup.config, folder)]
     for what, clips in sets.items():
         for method in ("mstd", "least_squares", "five_point"):
-            errors = [error for clip in clips for error in _errors_deg(clip, method)]
+            errors = [error for clip in clips for error in errors_deg(clip, method)]
             yield Figure(f"Heading error, {what}", method, float(np.median(errors)), "deg")
 
     curve = _DRIVES["turning at 30 deg/s"]
@@ -83,7 +84,7 @@ def _crossed(scene: Scene) -> Scene:
     return replace(scene, movers=(Walker(solid, start.to_world(0.95, -1.0), 0.17),))
 
 
-def _rendered(config: Config, scene: Scene, seed: int, command: Command) -> _Clip:
+def rendered_clip(config: Config, scene: Scene, seed: int, command: Command) -> _Clip:
     rig = Rig.draw(seed)
     shots, oracle = list(film(scene, rig, command, _FRAMES))[3:], Oracle(scene, rig)
     poses = [oracle.camera_pose(shot.exposure) for shot in shots]
@@ -102,7 +103,7 @@ def _motions(clip: _Clip, method: str = "mstd") -> Sequence[SelfMotion]:
     return [pipeline.step(Sensed(frame), Order()).motion for frame in clip[1]][1:]
 
 
-def _errors_deg(clip: _Clip, method: str) -> Iterator[float]:
+def errors_deg(clip: _Clip, method: str) -> Iterator[float]:
     _, frames, poses = clip
     found: Iterable[Doubles]
     if method == "five_point":

@@ -25,11 +25,16 @@ def dense_flow(first: Bytes, second: Bytes, settings: FlowSettings) -> Floats:
 
 
 def _checked(method: FlowMethod, first: Bytes, second: Bytes) -> Floats:
-    flow_px = np.asarray(method.dense(first, second), np.float32)
+    name = f"{type(method).__module__}:{type(method).__name__}"
+    try:
+        flow_px = np.asarray(method.dense(first, second), np.float32)
+    except Exception as error:  # a user's method can raise anything
+        raise SettingError(
+            f"flow.method {name} failed ({type(error).__name__}: {error}): mend its dense()"
+        ) from error
     if flow_px.shape != (*first.shape, 2):
         raise SettingError(
-            f"flow.method {type(method).__name__} returned the shape {flow_px.shape}: "
-            f"return {(*first.shape, 2)}"
+            f"flow.method {name} returned the shape {flow_px.shape}: return {(*first.shape, 2)}"
         )
     return flow_px
 

@@ -24,6 +24,7 @@ class Detector(PatchFlow, ABC):
 
     _steps = 0  # of Lucas-Kanade: the circuit alone moves a vector
     tunable: tuple[str, ...] = (
+        "passes",
         "centre_px",
         "surround_px",
         "normalisation",

@@ -1,6 +1,6 @@
 """What every detector looks at: normalised contrast, cut into one tile for each cell of the grid.
 
-Tiles are stacked into one image, (cells * SIDE, SIDE). Each is a patch and a margin for its filters.
+Tiles are stacked into one image, (cells * SIDE, SIDE). Each is a patch with a margin for filters.
 """
 
 import math

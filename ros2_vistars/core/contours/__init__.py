@@ -1,0 +1,1 @@
+"""Contour detectors, which segmentation and the mushroom body share."""
