@@ -5,6 +5,7 @@ vector counts only where fresh events made it, and a vector near zero counts for
 """
 
 import functools
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -18,7 +19,10 @@ from ros2_vistars.stages.flow.matching import PATCH
 
 REACH = 1.25  # the reference is this much farther back than a frame's
 
-TUNE = np.array([0.15, 0.12, 0.03, 0.5, 0.8, 2.0])
+_LEAST_NEWS = 0.15  # events for each pixel of a cell, over the span
+_GAIN = 2.0  # a trace changes shape as it moves, so the matcher's residual overstates its error
+_BEST_PX, _SHARE = 0.12, 0.03  # the least error, and its share of the flow
+_STUCK_PX, _STUCK_SD_PX = 0.8, 0.5  # flow under this may be noise on itself, and errs by this
 
 
 def weighed(flow: Flow, news: Sequence[Bytes]) -> Flow:
@@ -26,23 +30,23 @@ def weighed(flow: Flow, news: Sequence[Bytes]) -> Flow:
     total = functools.reduce(cv2.add, news)  # type: ignore[arg-type]
     by_cell = cv2.resize(cv2.blur(total, (PATCH, PATCH)), flow.xy.shape[1::-1])
     events = np.asarray(by_cell, np.float32) / NEWS_SCALE
-    precision = _weighed(flow.flow_px, flow.precision, events, TUNE)
+    precision = _weighed(flow.flow_px, flow.precision, events)
     known = np.count_nonzero(precision[..., 0] + precision[..., 2])
     return replace(flow, precision=precision, noise_misfit=float(known))
 
 
 @kernel
-def _weighed(flow_px: Floats, precision: Floats, news: Floats, tune) -> Floats:
-    _LEAST_NEWS, _BEST_PX, _SHARE, _STUCK_SD_PX, _STUCK_PX, k = tune
+def _weighed(flow_px: Floats, precision: Floats, news: Floats) -> Floats:
     out = np.zeros_like(precision)
     for row in range(news.shape[0]):
         for column in range(news.shape[1]):
             if news[row, column] < _LEAST_NEWS:
                 continue
-            xx, xy, yy = precision[row, column] * k
+            xx, xy = _GAIN * precision[row, column, 0], _GAIN * precision[row, column, 1]
+            yy = _GAIN * precision[row, column, 2]
             moved2 = flow_px[row, column, 0] ** 2 + flow_px[row, column, 1] ** 2
             slack = _BEST_PX**2 + _SHARE**2 * moved2
-            slack += _STUCK_SD_PX**2 * np.exp(-moved2 / _STUCK_PX**2)
+            slack += _STUCK_SD_PX**2 * math.exp(-moved2 / _STUCK_PX**2)
             det = max(xx * yy - xy * xy, 0.0)
             scale = 1 / (1 + slack * (xx + yy) + slack * slack * det)
             out[row, column, 0] = (xx + slack * det) * scale

@@ -61,7 +61,7 @@ class EventsSettings(Settings):
         8.0, "Past this many million events a second, some are shed.", (0.01, 1000.0)
     )
     working_pixels: int = setting(
-        32_000, "Events are pooled into about this many pixels.", (4_800, 1_000_000)
+        43_200, "Events are pooled into about this many pixels.", (4_800, 1_000_000)
     )
     width: int = setting(0, "Of the sensor, where nothing else says; 0 finds it out.", (0, 4096))
     height: int = setting(0, "Of the sensor, likewise.", (0, 4096))

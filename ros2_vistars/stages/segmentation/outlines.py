@@ -15,14 +15,25 @@ from ros2_vistars.core.jit import inlined, kernel
 from ros2_vistars.stages.segmentation.contours import BOTTOM, ENDLESS, TALL
 
 _BAND, _GAP = 7, 2  # samples compared across a foot, and left out for its smear
-TUNE = np.array([5.0, 8.0, 0.4, 0.08, 0.25, 8.0, 0.22, 3.5, 30.0, 0.22, 3.5, 3.0, 0.6, 75, 0.02])
+_SHARES = np.linspace(0.0, 1.0, 64)  # of the way from the horizon to the bottom of the view
+_NEAREST = slice(-12, None)
+_BUSIEST, _LEARNING = 100.0, 0.02
+_LEAST_DIP = 0.08  # nearer the horizon, a foot's range is too unsure
+_SMEAR = 1.06  # a foot leaves a trail above itself, so it is this much lower than it looks
+# A strong line, against the silence above it. Levels are those of the image of edges.
+_CONTRAST, _SPECKS, _SILENT_FROM = 5.0, 5.0, 0.4
+# Missing floor: under this share of the usual, for this many samples, from this high up.
+_QUIET, _QUIET_SAMPLES, _QUIET_FROM, _QUIET_LEVEL = 0.25, 8.0, 0.6, 3.0
+# An upright line: its mean contrast, its contrast beyond that in all, and the level that halves it.
+_LINE_CONTRAST, _LINE_EVIDENCE, _LINE_LEVEL = 0.22, 3.5, 15.0
+_LINES = ((2, 1.0), (4, 1.0), (3, -1.0), (5, -1.0))  # rays to either side, and bright or dark
 
 
 class OutlineFinder:
     """Learns how busy the floor usually is at each dip, and finds what hides or crosses it."""
 
     def __init__(self) -> None:
-        self._usual = np.zeros(0, np.float32)
+        self._usual = np.zeros(len(_SHARES))
 
     def __call__(
         self, edges: Bytes, pinhole: tuple[float, ...], to_body: Doubles, bearings: Floats
@@ -33,25 +44,25 @@ class OutlineFinder:
         rays, counts = _unrolled(smooth, pinhole, to_body, fine)
         rays = np.ascontiguousarray(rays[:, : max(counts.max(), 1)])
         broad = np.asarray(cv2.blur(rays, (3, 3)), np.float32)
-        return _feet(rays, broad, self._floor(rays, counts), counts, pinhole[2], TUNE)
-
-    def _floor(self, rays: Floats, counts: Longs) -> Floats:
-        """Return what open floor would show now: the usual, scaled by the bottom of the view."""
-        patches = cv2.blur(np.minimum(rays, 100.0), (_BAND, 9))[::4]
-        now = np.sort(patches, axis=0)[int(len(patches) * TUNE[13] / 100)]
-        now = (
-            np.minimum.accumulate(now[: max(counts[len(counts) // 2] - _BAND, 1)][::-1])[::-1]
-            if TUNE[13] < 0
-            else now
+        return _feet(
+            rays,
+            broad,
+            self._floor(rays, max(int(counts[len(counts) // 2]) - _BAND, 1)),
+            counts,
+            pinhole[2],
         )
-        bottom = max(int(counts[len(counts) // 2]) - _BAND, 1)
-        now = cv2.resize(now[None, :bottom], (64, 1))[0]
-        if not len(self._usual):
-            self._usual = np.zeros_like(now)
-        self._usual += np.float32(TUNE[14]) * (now - self._usual)
-        scale = min(now[-12:].mean() / (self._usual[-12:].mean() + 1e-3), 1.0)
-        floor = cv2.resize((self._usual * scale)[None].astype(np.float32), (bottom, 1))[0]
-        return np.pad(floor, (0, rays.shape[1] - bottom), mode="edge")
+
+    def _floor(self, rays: Floats, bottom: int) -> Floats:
+        """Return what open floor would show now: the usual, scaled by the bottom of the view."""
+        patches = np.asarray(cv2.blur(np.minimum(rays, _BUSIEST), (_BAND, 9)), np.float32)[::4]
+        busy = np.sort(patches[:, :bottom], axis=0)[3 * len(patches) // 4]
+        now = np.interp(_SHARES * bottom, np.arange(bottom), busy)
+        nearest = now[_NEAREST].mean()
+        # Floor quietens with distance, so what is busier than this far away must be a wall.
+        self._usual += _LEARNING * (np.minimum(now, nearest * 2 * _SHARES**1.5) - self._usual)
+        scale = min(nearest / (self._usual[_NEAREST].mean() + 1e-3), 1.0)
+        floor = np.interp(np.arange(rays.shape[1]), _SHARES * bottom, scale * self._usual)
+        return floor.astype(np.float32)
 
 
 @kernel
@@ -76,53 +87,51 @@ def _unrolled(
 
 
 @inlined
-def _abrupt(sums: Floats, count: int, first: int, tune) -> float:
+def _abrupt(sums: Floats, count: int, first: int) -> float:
     """Return the sample at which silence ends in a strong line."""
-    _CONTRAST, _SPECKS, _TOP_SHARE = tune[:3]
     best, foot = _CONTRAST, math.nan
     for i in range(first, count - _BAND + 1):
-        end, top = i - _GAP, min(int(_TOP_SHARE * i), i - _GAP - _BAND)
+        end, top = i - _GAP, min(int(_SILENT_FROM * i), i - _GAP - _BAND)
         above = max((sums[end] - sums[end - _BAND]) / _BAND, (sums[end] - sums[top]) / (end - top))
         below = min((sums[i + _BAND] - sums[i]) / _BAND, (sums[i + 3] - sums[i]) / 3)
         if below > best * (above + _SPECKS):
-            best, foot = below / (above + _SPECKS), i + 2.0
+            best, foot = below / (above + _SPECKS), _SMEAR * i + 2
     return foot
 
 
 @inlined
-def _hidden(ray: Floats, floor: Floats, count: int, tune) -> float:
+def _hidden(ray: Floats, floor: Floats, count: int) -> float:
     """Return the sample down to which a ray is silent where floor would not be."""
-    total, start, best, foot = 0.0, 0, tune[5], math.nan
+    total, start, best, foot = 0.0, 0, _QUIET_SAMPLES, math.nan
     for i in range(count):
-        expected = tune[4] * floor[i]
-        total += (expected - ray[i]) / (expected + ray[i] + tune[11])
+        expected = _QUIET * floor[i]
+        total += (expected - ray[i]) / (expected + ray[i] + _QUIET_LEVEL)
         if total < -1:
             total, start = 0.0, i
-        if total > best and start < tune[12] * i:
-            best, foot = total, i + 2.0
-    return ENDLESS if foot > count - 2 else foot
+        if total > best and start < _QUIET_FROM * i:
+            best, foot = total, _SMEAR * i + 2
+    return ENDLESS if foot > _SMEAR * count - 2 else foot
 
 
 @inlined
-def _line(rays: Floats, ray: int, reach: int, count: int, sign: float, tune) -> float:
+def _line(rays: Floats, ray: int, reach: int, count: int, sign: float) -> float:
     """Return the sample down to which a ray is brighter, or darker, than both its sides."""
-    drag, least = (tune[6], tune[7]) if sign > 0 else (tune[9], tune[10])
-    total, best, foot = 0.0, least, math.nan
+    total, best, foot = 0.0, _LINE_EVIDENCE, math.nan
     for i in range(count):
         here, left, right = rays[ray, i], rays[ray - reach, i], rays[ray + reach, i]
         side = (left + right) / 2 if sign > 0 else min(left, right)
-        total += sign * (here - side) / (here + side + tune[8]) - drag
+        total += sign * (here - side) / (here + side + _LINE_LEVEL) - _LINE_CONTRAST
         if total > best:
             best, foot = total, float(i)
     return foot
 
 
 @kernel
-def _feet(rays: Floats, broad: Floats, floor: Floats, counts: Longs, focal: float, tune) -> Floats:
+def _feet(rays: Floats, broad: Floats, floor: Floats, counts: Longs, focal: float) -> Floats:
     """Rays come at twice the scan's density."""
     dips = np.full((4, len(rays) // 2 + 1), np.nan, np.float32)
     sums = np.zeros(rays.shape[1] + 1, np.float32)
-    first = max(int(tune[3] * focal), _BAND + _GAP)
+    first = max(int(_LEAST_DIP * focal), _BAND + _GAP)
     for ray in range(len(rays)):
         count, foot = counts[ray], math.nan
         if count < first + _BAND:
@@ -130,13 +139,13 @@ def _feet(rays: Floats, broad: Floats, floor: Floats, counts: Longs, focal: floa
         if ray % 2 == 0:
             for i in range(count):
                 sums[i + 1] = sums[i] + broad[ray, i]
-            foot = _abrupt(sums, count, first, tune)
-            hidden = _hidden(broad[ray], floor, count, tune)
+            foot = _abrupt(sums, count, first)
+            hidden = _hidden(broad[ray], floor, count)
             foot = hidden if hidden > first and not foot > hidden - _BAND else foot
-        for reach, sign in ((2, 1.0), (4, 1.0), (3, -1.0), (5, -1.0)):
+        for reach, sign in _LINES:
             if reach <= ray < len(rays) - reach:
                 seen = min(count, counts[ray - reach], counts[ray + reach])
-                line = _line(rays, ray, reach, seen, sign, tune)
+                line = _line(rays, ray, reach, seen, sign)
                 foot = line if line > first and not foot > line else foot
         dips[BOTTOM, ray // 2] = count / focal
         if foot > 0 and not dips[TALL, ray // 2] > foot / focal:
