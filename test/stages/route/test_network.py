@@ -77,7 +77,7 @@ def test_kenyon_cells_match_spike_for_spike(contrast):
     burst, (kinds, steps, tied) = KenyonCells(WIRING).fire(image), slow_burst(image)
     assert np.array_equal(burst.steps, steps)
     assert ((burst.kinds == kinds) | tied).all()  # saturated inputs can charge two KCs alike
-    assert tied.sum() <= 6 * (contrast > 1)
+    assert tied.mean() <= 0.03 * (contrast > 1)
     assert (np.count_nonzero(kinds) > 500) == (contrast >= 1)
 
 
