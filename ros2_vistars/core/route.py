@@ -52,6 +52,7 @@ class Route:
     path_m: Floats  # (points, 2), PATH_STEP_M apart but for the last
     by_frames: bool = False  # taught with no odometry: a compartment is a frame
     duration_s: float = 0.0  # of the teaching
+    contours: tuple[str, float] | None = None  # the detector and threshold, if taught from one
     name: str = "the route"  # for messages: its file's
 
     @functools.cached_property

@@ -67,7 +67,7 @@ def normalised(scenes: Sequence[Bytes]) -> Chart:
 
 def third_order(scenes: Sequence[Bytes]) -> Chart:
     """Return the same against the third-order weight, on Weber contrast, which is skewed."""
-    weights = np.linspace(-0.5, 0.5, 11)
+    weights = np.linspace(-0.1, 0.1, 21)
     light = [(scene / np.float32(255)) ** np.float32(2.2) + np.float32(0.01) for scene in scenes]
     first, second, speeds = _moved([each / cv2.blur(each, (15, 15)) - 1 for each in light])
     signals = (circuits.reichardt(first, second, 1, (1.0, 1.0, w))[:, 0] for w in weights.tolist())

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ros2_vistars.core.camera import Camera, Lens, Mount
+from ros2_vistars.core.contours.settings import ContoursSettings
 from ros2_vistars.core.errors import RouteError, SettingError
 from ros2_vistars.core.route import CLUSTERS, DEPTHS, KINDS, PATH_STEP_M, TAPS, Field, Route
 
@@ -45,6 +46,7 @@ def write_route(path: Path, route: Route) -> None:
         "field": route.field,
         "by_frames": route.by_frames,
         "duration_s": route.duration_s,
+        "contours": route.contours,
     }
     arrays = {name: getattr(route, name) for name in _ARRAYS}
     target = Path(os.path.realpath(path))
@@ -115,8 +117,21 @@ def _unpacked(path: Path, file: Any) -> Route:
     camera = _camera(header["camera"])
     by_frames, duration_s = bool(header["by_frames"]), float(header["duration_s"])
     return Route(
-        camera, field, **arrays, by_frames=by_frames, duration_s=duration_s, name=str(path)
+        camera,
+        field,
+        **arrays,
+        by_frames=by_frames,
+        duration_s=duration_s,
+        contours=_contours(header.get("contours")),
+        name=str(path),
     )
+
+
+def _contours(stored: list[Any] | None) -> tuple[str, float] | None:
+    if stored is None:
+        return None
+    checked = ContoursSettings(stored[0], stored[1], for_routes=True)
+    return checked.method, checked.faintest
 
 
 def _camera(stored: dict[str, Any]) -> Camera:

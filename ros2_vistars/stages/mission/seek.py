@@ -17,6 +17,7 @@ from ros2_vistars.stages.mission.wander import Wander
 _LOOKING_RAD = 0.35  # a bearing that gives a turn slow enough to look by
 _ROAM_S = 9.0
 _INSPECT_M, _INSPECT_S = 0.65, 1.5  # where a doubtful thing is faced, and for how long
+_LIKELY = 1.1  # a thing that looks this like the target is inspected from as near as the target
 _FACING_RAD = 0.15
 _FACE_WITHIN_M = 0.1  # of the line to a lead, for an obstacle to be its face
 _LOOKING = Status(State.DRIVING, "looking round for the target")
@@ -75,7 +76,8 @@ class Seek:
 
     def _approach(self, lead: Lead, stamp_s: float, around: Surroundings) -> Intent:
         range_m, bearing_rad = _face(lead, around)
-        short_m = self._settings.stand_off_m if lead.confirmed else _INSPECT_M
+        is_likely = lead.confirmed or lead.promise > _LIKELY
+        short_m = self._settings.stand_off_m if is_likely else _INSPECT_M
         what = "the target" if lead.confirmed else "something like the target"
         doing = Status(State.DRIVING, f"to {what}, {range_m:.1f} m away")
         slack_m = self._settings.arrive_within_m * (3 if self._navigator.thwarted_s > 1 else 1)

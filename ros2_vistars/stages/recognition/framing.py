@@ -13,6 +13,7 @@ from ros2_vistars.core.arrays import Bytes, Floats
 
 _WIDTH = 80
 _END = 8  # columns at each side, which are taken for background
+_RIM = 1  # kept round the object, so that its outline shows
 _STANDS_OUT = 2.6
 _SMALLEST_SHARE = 0.12
 _QUIET = 0.3  # the most that background varies along a row, against the object
@@ -39,6 +40,8 @@ def _object_in(picture: Bytes) -> Bytes | None:
         > _QUIET * np.abs(level - ground)[top:bottom, left:right].mean()
     ):
         return None
+    top, left = max(top - _RIM, 0), left - _RIM
+    bottom, right = bottom + _RIM, right + _RIM
     down, across = picture.shape[0] / rows, picture.shape[1] / _WIDTH
     return picture[
         round(top * down) : round(bottom * down), round(left * across) : round(right * across)

@@ -14,7 +14,7 @@ _PICTURE_PX = 160
 _ZOOM = 2  # of the view, without which a far object is smaller than one descriptor
 _PATCH_PX = 19
 _RATIO = 0.85
-_ENOUGH = 12  # inliers
+_ENOUGH = 9  # inliers
 _CLOSE_PX = 48.0
 _UPRIGHT_RAD = 0.3
 

@@ -20,7 +20,7 @@ _SEEN_AT_PX = 40
 class SparseHmax(Hmax):
     """Learns its dictionaries from the target's pictures, with no labels."""
 
-    _enough = 0.58
+    _enough = 0.66
 
     def _filters(self, pictures: Sequence[Bytes]) -> Floats:
         levels = np.array([log_level(picture, _SEEN_AT_PX, _SEEN_AT_PX) for picture in pictures])

@@ -25,7 +25,7 @@ from ros2_vistars.stages.recognition.settings import TargetSettings
 _NOTHING = Sighting()
 _LEARNING = Sighting(Status(State.DRIVING, "learning the target's pictures"))
 _FARTHEST_M = 3.5
-_SURE_SIGMAS = 8.0
+_SURE_SIGMAS, _SLOWEST_M_S = 8.0, 0.05
 
 
 class RecognitionStage:
@@ -96,6 +96,8 @@ class RecognitionStage:
 
 def _depth_m(match: Match, view: View, motion: SelfMotion) -> float | None:
     """Return speed times the time to contact of a match's middle, if its expansion is plain."""
+    if view.speed_m_s < _SLOWEST_M_S:
+        return None
     rows, columns = motion.nearness.shape
     y_px = (np.arange(rows)[:, None] + 0.5) * view.camera.height / rows
     x_px = (np.arange(columns) + 0.5) * view.camera.width / columns

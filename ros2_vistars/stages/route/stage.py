@@ -1,5 +1,8 @@
 """The route stage (mushroom body): it teaches or repeats as ordered, and otherwise does nothing."""
 
+from dataclasses import replace
+
+from ros2_vistars.core.contours.settings import ContoursSettings, contour_map
 from ros2_vistars.core.errors import RouteError
 from ros2_vistars.core.records import (
     Cue,
@@ -23,10 +26,18 @@ _SETTING_OUT = Cue(Status(State.REPEATING, "looking for the route"))
 _WAITING = Cue(Status(State.TEACHING, "waiting for a picture"))
 
 
+def _drawn(view: View, contours: tuple[str, float] | None) -> View:
+    """Return the view that the mushroom body is shown. Events are contours already."""
+    if contours is None or not view.is_brightness:
+        return view
+    return replace(view, image=contour_map(view.image, *contours))
+
+
 class RouteStage:
     """Turns views into a route, or a route and views into a cue."""
 
-    def __init__(self, settings: RouteSettings) -> None:
+    def __init__(self, settings: RouteSettings, edges: ContoursSettings | None = None) -> None:
+        self._contours = (edges.method, edges.faintest) if edges and edges.for_routes else None
         self._settings = settings
         self._serial: int | None = None
         self._epoch = 0
@@ -40,16 +51,18 @@ class RouteStage:
             self._start(order)
         jumped, self._epoch = view.epoch != self._epoch, view.epoch
         if order.task is Task.TEACH:
-            return self._teach(view, motion, around, jumped)
+            return self._teach(_drawn(view, self._contours), motion, around, jumped)
         if order.task is Task.REPEAT and order.route:
-            return self._refusal or self._repeat(order.route, view, jumped)
+            return self._refusal or self._repeat(
+                order.route, _drawn(view, order.route.contours), jumped
+            )
         return _NO_CUE
 
     def taught(self) -> Route:
         """Return what the latest teaching has learnt. It is kept until teaching starts again."""
         if self._teacher is None:
             raise RouteError("nothing was taught: no usable picture came")
-        return self._teacher.route()
+        return replace(self._teacher.route(), contours=self._contours)
 
     def forget(self) -> None:
         """Drop what was taught."""

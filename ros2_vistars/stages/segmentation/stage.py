@@ -7,6 +7,7 @@ import numpy as np
 
 from ros2_vistars.core.arrays import Bytes, Doubles, Floats
 from ros2_vistars.core.camera import Camera
+from ros2_vistars.core.contours.settings import STEPS, ContoursSettings, contour_map
 from ros2_vistars.core.noise import noise_level
 from ros2_vistars.core.records import Flow, Scan, Segments, SelfMotion, View
 from ros2_vistars.core.robot import RobotSettings
@@ -30,7 +31,10 @@ _SURE_LOOMING = 0.1
 class SegmentationStage:
     """Splits each view into floor, obstacles and movers."""
 
-    def __init__(self, settings: SegmentationSettings, robot: RobotSettings) -> None:
+    def __init__(
+        self, settings: SegmentationSettings, robot: RobotSettings, edges: ContoursSettings
+    ) -> None:
+        self._edges = edges
         self._settings = settings
         self._robot = robot
         self._outlines = OutlineFinder()
@@ -125,11 +129,12 @@ class SegmentationStage:
             return np.full((4, len(bearings)), math.nan, np.float32)
         if not view.is_brightness:
             return self._outlines(view.image, view.camera.pinhole, to_body, bearings)
-        noise = noise_level(view.image)
+        if self._edges.method == STEPS:
+            image, noise = view.image, noise_level(view.image)
+        else:
+            image, noise = contour_map(view.image, self._edges.method, self._edges.faintest), 0.0
         faintest = self._settings.faintest_contour
-        return contours.blank_feet(
-            view.image, view.camera.pinhole, to_body, bearings, faintest, noise
-        )
+        return contours.blank_feet(image, view.camera.pinhole, to_body, bearings, faintest, noise)
 
 
 @functools.lru_cache(maxsize=2)
