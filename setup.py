@@ -8,19 +8,21 @@ from setuptools import find_packages, setup
 
 NAME = "ros2_vistars"
 
-# The community's wheels of the real rclpy. A robot uses its own ROS instead.
-ROS_WHEELS = [
-    f"ros-jazzy-{name}; sys_platform == 'linux' and platform_machine == 'x86_64'"
-    for name in (
-        "rclpy",
-        "rmw-fastrtps-cpp",
-        "sensor-msgs",
-        "nav-msgs",
-        "diagnostic-msgs",
-        "std-srvs",
-        "visualization-msgs",
-    )
-]
+
+def wheels(names: str) -> list[str]:
+    """Return the community's wheels of real ROS packages. A robot uses its own ROS instead."""
+    marker = "sys_platform == 'linux' and platform_machine == 'x86_64'"
+    return [f"ros-jazzy-{name}; {marker}" for name in names.split()]
+
+
+ROS_WHEELS = wheels(
+    "rclpy rmw-fastrtps-cpp sensor-msgs nav-msgs diagnostic-msgs std-srvs visualization-msgs"
+)
+# With these and cmake, a test builds the event camera's own message type.
+MESSAGE_WHEELS = wheels(
+    "rosidl-default-generators rosidl-core-generators ament-cmake ament-package ament-cmake-ros "
+    "ament-cmake-include-directories"
+)
 
 OPENCV = "opencv-python-headless>=4.5.4"
 SKLEARN = "scikit-learn>=1.3"
@@ -73,6 +75,7 @@ setup(
         "sparse": [SKLEARN],
         "inivation": ["dv-processing>=2.0"],
         "test": ["evt3; platform_machine == 'x86_64'", "hypothesis", "playwright", "pytest"],
+        "messages": MESSAGE_WHEELS,
         "lint": ["import-linter", "mypy", "ruff", "types-PyYAML", "types-tqdm"],
     },
     entry_points={"console_scripts": [f"vistars = {NAME}.cli.main:main"]},

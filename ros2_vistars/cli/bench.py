@@ -58,6 +58,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--simulator", choices=SIMULATORS, default="builtin")
     add("--sensor", choices=("frames", "events"), default="frames", help="events is a DAVIS346")
+    add("--route-m", type=_whole(3, 100), help="length of every route (default: 15 to 30)")
     add("--lens", choices=LENSES, default="pi", help="62 degrees, or a 182 degree fisheye")
     add("--no-flaws", action="store_true", help="give the robot ideal sensors and wheels")
     add("--barn", type=Path, metavar="PATH", help="a folder or archive of BARN's world files")
@@ -101,6 +102,7 @@ def _study(args: argparse.Namespace, config: Config) -> int:
         folder,
         args.simulator,
         args.sensor,
+        args.route_m,
     )
     figures = [figure for name in args.suites for figure in run_study(name, setup)]
     results = describe(Conditions(config, args.simulator, sensor=args.sensor)) | {

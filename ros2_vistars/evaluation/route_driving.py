@@ -78,7 +78,7 @@ def joining(setup: Setup) -> Iterator[Figure]:
 
 def _lessons(setup: Setup) -> Iterator[tuple[int, Lesson]]:
     return (
-        (seed, lesson(seed, setup.config, setup.simulator, sensor=setup.sensor))
+        (seed, lesson(seed, setup.config, setup.simulator, setup.route_m, setup.sensor))
         for seed in setup.seeds
     )
 

@@ -50,6 +50,7 @@ class Setup:
     folder: Path | None = None  # for any plots
     simulator: str = "builtin"  # for the studies that drive routes
     sensor: str = "frames"  # likewise
+    route_m: float | None = None  # of every route, in place of each seed's own length
 
     def data(self, name: str) -> Path | None:
         """Return a public data set's folder under VISTARS_DATA, if it is there."""

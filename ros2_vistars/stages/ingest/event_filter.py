@@ -9,7 +9,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ros2_vistars.core.arrays import Floats, Ints
+from ros2_vistars.core.arrays import Bytes, Floats, Ints, Words
 from ros2_vistars.core.jit import kernel
 from ros2_vistars.core.records import Spikes
 
@@ -40,13 +40,13 @@ class EventFilter:
         self._hot_s = np.zeros(self._shape, np.float32)  # how much longer each is left out
         self._last_net = np.zeros(self._shape, np.float32)
 
-    def count(self, spikes: Spikes, budget: int) -> tuple[Floats, dict[str, int]]:
+    def count(self, spikes: Spikes, budget: int) -> tuple[Words, dict[str, int]]:
         """Return (2, rows, columns) of darker and brighter events, and what was left out.
 
         Past the budget only every so many are taken, which thins all parts of the image alike.
         """
         stride = max(math.ceil(len(spikes.x) / budget), 1)
-        counts = np.zeros((2, *self._shape), np.float32)
+        counts = np.zeros((2, *self._shape), np.uint16)
         taken, outside = _scatter(spikes.x, spikes.y, spikes.on, self._sensor, stride, counts)
         shed = len(spikes.x) - taken - outside
         return counts, {"events": len(spikes.x), "outside": outside, "shed": shed}
@@ -55,7 +55,7 @@ class EventFilter:
         """Take the next window."""
         counts, tally = self.count(spikes, budget)
         weight = max(math.ceil(len(spikes.x) / budget), 1) / 4 ** self._sensor[2]
-        self._rate = self._rate * math.exp(-span_s / _RATE_S) + counts[0] + counts[1]
+        _add_to_rate(self._rate, math.exp(-span_s / _RATE_S), counts)
         usual = np.asarray(cv2.blur(self._rate, (7, 7)), np.float32)
         net, total, hot = _cool(counts, self._rate, usual, self._hot_s, span_s)
         recent, self._last_net = net + self._last_net, net
@@ -72,35 +72,39 @@ class EventFilter:
             net, total, supported = net * weight, total * weight, supported * weight
         return Counts(net, total, supported, surplus, tally)
 
-    def without_hot(self, counts: Floats) -> Floats:
+    def without_hot(self, counts: Words) -> Floats:
         """Return the net of what `count` gave, less the hot pixels that are known."""
-        return (counts[1] - counts[0]) * (self._hot_s <= 0)
+        return np.subtract(counts[1], counts[0], dtype=np.float32) * (self._hot_s <= 0)
 
 
 @kernel
 def _scatter(
-    x: np.ndarray,
-    y: np.ndarray,
-    on: np.ndarray,
-    sensor: tuple[int, int, int],
-    stride: int,
-    counts: Floats,
+    x: Words, y: Words, on: Bytes, sensor: tuple[int, int, int], stride: int, counts: Words
 ) -> tuple[int, int]:
     """Return how many events were counted, and how many lay outside the sensor."""
-    width, height, shift = sensor
-    taken = outside = 0
-    for i in range(min(len(x), len(y), len(on))):
-        outside += (x[i] >= width) | (y[i] >= height)
-    for i in range(0, min(len(x), len(y), len(on)), stride):
+    width, height, shift = np.uint16(sensor[0]), np.uint16(sensor[1]), sensor[2]
+    count, taken, outside = min(len(x), len(y), len(on)), 0, np.uint32(0)
+    for i in range(count):
+        outside = np.uint32(outside + ((x[i] >= width) | (y[i] >= height)))
+    for step in range(-(-count // stride)):
+        i = np.uint64(step * stride)
         if x[i] < width and y[i] < height:
-            counts[np.uint8(on[i] > 0), np.uint32(y[i] >> shift), np.uint32(x[i] >> shift)] += 1
+            counts[on[i] & np.uint8(1), np.uint32(y[i] >> shift), np.uint32(x[i] >> shift)] += 1
             taken += 1
-    return taken, outside
+    return taken, int(outside)
+
+
+@kernel
+def _add_to_rate(rate: Floats, kept: float, counts: Words) -> None:
+    for row in range(rate.shape[0]):
+        for column in range(rate.shape[1]):
+            fired = np.float32(counts[0, row, column]) + np.float32(counts[1, row, column])
+            rate[row, column] = rate[row, column] * np.float32(kept) + fired
 
 
 @kernel
 def _cool(
-    counts: Floats, rate: Floats, usual: Floats, hot_s: Floats, span_s: float
+    counts: Words, rate: Floats, usual: Floats, hot_s: Floats, span_s: float
 ) -> tuple[Floats, Floats, int]:
     """Return the net and total counts of all but hot pixels, and the events that those fired."""
     net, total, hot = np.empty_like(rate), np.empty_like(rate), np.float32(0)
@@ -110,7 +114,10 @@ def _cool(
             left_s = max(hot_s[row, column] - np.float32(span_s), np.float32(0))
             left_s = np.float32(_HOT_FOR_S) if rate[row, column] > limit else left_s
             hot_s[row, column], kept = left_s, np.float32(left_s <= 0)
-            darker, brighter = counts[0, row, column], counts[1, row, column]
+            darker, brighter = (
+                np.float32(counts[0, row, column]),
+                np.float32(counts[1, row, column]),
+            )
             net[row, column] = (brighter - darker) * kept
             total[row, column] = (brighter + darker) * kept
             hot += (brighter + darker) * (np.float32(1) - kept)

@@ -82,8 +82,12 @@ class EventRetina:
 
     def _integrate(self, counts: Counts, span_s: float) -> None:
         """Leak and add, as if the window's events were spread evenly over it."""
-        half = cv2.exp(counts.total * (-_LEAK_PER_EVENT / 2) - span_s / _LEAK_S / 2)
-        self._level = np.asarray((self._level * half + counts.net) * half, np.float32)
+        fading = -span_s / _LEAK_S / 2
+        half = cv2.addWeighted(counts.total, -_LEAK_PER_EVENT / 2, counts.total, 0.0, fading)
+        cv2.exp(half, half)
+        self._level *= half
+        self._level += counts.net
+        self._level *= half
 
     def _halves(self, spikes: Spikes, budget: int) -> tuple[tuple[Bytes, ...], float]:
         """Return the latest events as two images of equal spans, which need no past."""
