@@ -17,15 +17,19 @@ _RIM = 1  # kept round the object, so that its outline shows
 _STANDS_OUT = 2.6
 _SMALLEST_SHARE = 0.12
 _QUIET = 0.3  # the most that background varies along a row, against the object
+_QUIET_IN_FRAMES = 0.65  # pictures of one wide size come straight from a camera, uncropped
 
 
 def framed(pictures: Sequence[Bytes]) -> list[Bytes]:
     """Return the parts that show the object. Unless most have clear background, all are crops."""
-    parts = [part for part in map(_object_in, pictures) if part is not None]
+    height, width = pictures[0].shape
+    one_size = len(pictures) > 1 and all(each.shape == (height, width) for each in pictures)
+    quiet = _QUIET_IN_FRAMES if one_size and width > 1.3 * height else _QUIET
+    parts = [part for each in pictures if (part := _object_in(each, quiet)) is not None]
     return parts if 2 * len(parts) > len(pictures) else list(pictures)
 
 
-def _object_in(picture: Bytes) -> Bytes | None:
+def _object_in(picture: Bytes, quiet: float) -> Bytes | None:
     rows = min(max(round(_WIDTH * picture.shape[0] / picture.shape[1]), 8), 4 * _WIDTH)
     small = cv2.resize(picture, (_WIDTH, rows), interpolation=cv2.INTER_AREA)
     level = np.log(small.astype(np.float32) + 16)
@@ -37,7 +41,7 @@ def _object_in(picture: Bytes) -> Bytes | None:
     ground = np.median(beside, axis=1, keepdims=True)
     if (
         np.abs(beside - ground).mean()
-        > _QUIET * np.abs(level - ground)[top:bottom, left:right].mean()
+        > quiet * np.abs(level - ground)[top:bottom, left:right].mean()
     ):
         return None
     top, left = max(top - _RIM, 0), left - _RIM
