@@ -36,6 +36,11 @@ def canny(image: Bytes, faintest: float) -> Mask:
     return ridges(steps(image), faintest / 2, faintest)
 
 
+def weighted(image: Bytes, contours: Bytes) -> Bytes:
+    """Return a contour map with each contour as bright as twice its step."""
+    return np.minimum(2 * np.hypot(*steps(image)), contours).astype(np.uint8)
+
+
 def steps(image: Bytes) -> tuple[Floats, Floats]:
     """Return the smoothed gradient, as the height of the step that would give it."""
     return _sobel(_blurred(image), 1 / (8 * _PEAK_SLOPE))

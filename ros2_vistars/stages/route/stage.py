@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from ros2_vistars.core.contours.operators import weighted
 from ros2_vistars.core.contours.settings import ContoursSettings, contour_map
 from ros2_vistars.core.errors import RouteError
 from ros2_vistars.core.records import (
@@ -30,7 +31,7 @@ def _drawn(view: View, contours: tuple[str, float] | None) -> View:
     """Return the view that the mushroom body is shown. Events are contours already."""
     if contours is None or not view.is_brightness:
         return view
-    return replace(view, image=contour_map(view.image, *contours))
+    return replace(view, image=weighted(view.image, contour_map(view.image, *contours)))
 
 
 class RouteStage:
