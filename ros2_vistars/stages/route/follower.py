@@ -18,6 +18,7 @@ _START_DOUBT = Pose(0.15, 0.15, 0.16)
 _JOINING_DOUBT = Pose(0.12, 0.12, 0.06)
 _NEUTRAL_FAMILIARITY, _JOINING_FAMILIARITY = 0.17, 0.33
 _NEUTRAL_SKYLINE = 0.05
+_EDGES_BAR = 0.6  # edges change with the motion, so the right place is this much less familiar
 _TELLING_SPIKES = 100
 # Evidence counts looks: a familiar one adds up to 1, and an unfamiliar one takes up to 1.
 _SURE, _LEAD, _MOST, _LEAST = 5.0, 3.0, 20.0, -3.0
@@ -51,7 +52,10 @@ class Follower:
         self._held = _Guess(Track(route, Pose(), 0.0, _START_DOUBT))
         self._rivals: list[_Guess] = []
         self._odometry = view.pose or Pose()
-        self._found = self._looking_round = self._has_set_off = False
+        self._found = self._looking_round = False
+        # Edges show only while the robot moves, and a turn on the spot smears them.
+        self._looks_standing, self._has_set_off = view.is_brightness, not view.is_brightness
+        self._bar = 1.0 if view.is_brightness else _EDGES_BAR
         self._unfamiliar_m = self._turned_rad = 0.0
         self._sweeper = Sweeper(self._scanner, len(route.poses))
 
@@ -65,7 +69,9 @@ class Follower:
         due = self._leader() if self._leader().track.ticks >= 1.5 else due
         searching = not self._found or self._held.evidence < _SURE
         if searching and self._sweeper.ticks > max(due.track.ticks, 1.0) ** 2 + 1:
-            for compartment, offset in self._sweeper.sweep(self._retina(view.image), view.pose):
+            for compartment, offset in self._sweeper.sweep(
+                self._retina(view.image, view.is_brightness), view.pose
+            ):
                 if len(self._rivals) < _RIVALS:
                     self._consider(compartment, offset)
         elif due.track.ticks >= 1:
@@ -88,10 +94,11 @@ class Follower:
         return 0.3 if self._found and excused else 1.0
 
     def _look(self, guess: _Guess, view: View) -> None:
-        contrast, eye_m = self._retina(view.image), view.camera.mount.forward_m
-        response = guess.track.look(contrast, self._scanner, self._cells, eye_m)
+        contrast, eye_m = self._retina(view.image, view.is_brightness), view.camera.mount.forward_m
+        response = guess.track.look(contrast, self._scanner, self._cells, eye_m, self._bar)
         is_held = guess is self._held
-        gain = _evidence(response, guess.neutral, is_new=not (self._found and is_held))
+        neutral = guess.neutral - (1 - self._bar) * _NEUTRAL_FAMILIARITY
+        gain = _evidence(response, neutral, is_new=not (self._found and is_held))
         gain *= self._strictness() if gain < 0 and is_held else 1.0
         guess.evidence = min(max(guess.evidence + gain, _LEAST), _MOST)
         standing = is_held and not self._has_set_off and guess.track.looks < _STANDING_LOOKS
@@ -140,7 +147,7 @@ class Follower:
         limit_m = self._settings.coast_m if self._found else self._settings.search_m
         spent = self._unfamiliar_m > limit_m + _GRACE_M * recognised
         ended = track.along_m > self.route.length_m - 2 * TICK_M
-        doubted = self._looking_round or leader.evidence < _DOUBTED
+        doubted = self._looking_round or (self._looks_standing and leader.evidence < _DOUBTED)
         stuck = not recognised and (spent or ended or (doubted and not self._found))
         look_round = self._looking_round = stuck and self._turned_rad < math.tau
         share = min(track.along_m / self.route.length_m, 1.0) if self.route.length_m else 0.0

@@ -42,7 +42,7 @@ class FrameFollower:
     def step(self, view: View) -> Cue:
         """Weigh one frame."""
         self._retina = self._retina.through(view.camera, self.route)
-        contrast = self._retina(view.image)
+        contrast = self._retina(view.image, view.is_brightness)
         belief, count = self._predicted(), len(self._belief)
         stride = math.ceil(count / _SWEPT)
         swept = np.arange(self._frames % stride, count, stride)

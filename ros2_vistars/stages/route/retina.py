@@ -21,12 +21,15 @@ ROWS, COLUMNS = 44, 96
 _STEEPEST_SLOPE = 0.42  # steeper floor is gone within a compartment's length
 _FLOOR_SLOPE = -0.07
 _FAINTEST_CONTRAST = 0.02
+_FEWEST_EDGES = 1.5
 _LEAST_SHARED = 0.5
 _HEIGHT_RATIO = 1.5
 
 
 def is_blind(view: View) -> bool:
     """Say if the picture is black or frozen. Other faults leave it fit to learn or recognise."""
+    if not view.is_brightness and cv2.mean(view.image)[0] < _FEWEST_EDGES:  # it has not moved yet
+        return True
     return view.fault is not None and view.fault.state is State.BLIND
 
 
@@ -105,7 +108,7 @@ class Retina:
         """Return this retina, or a new one if the camera has changed."""
         return self if camera == self.camera else Retina.for_route(camera, route)
 
-    def __call__(self, image: Bytes) -> Floats:
+    def __call__(self, image: Bytes, is_brightness: bool = True) -> Floats:
         """Return the contrast (ROWS, COLUMNS): about 1 in size, and near 0 where it is blank."""
         light: cv2.typing.MatLike = image.astype(np.float32)
         for _ in range(self._halvings):
@@ -119,7 +122,7 @@ class Retina:
         slopes = (cv2.Sobel(smooth, cv2.CV_32F, *way, scale=0.25) for way in ((1, 0), (0, 1)))
         edges = _blurred(np.hypot(*slopes), 0.7)
         shading = smooth - _blurred(level, 4.0)
-        band = np.where(self._is_floor, shading, edges - _blurred(edges, 4.0))
+        band = np.where(self._is_floor | (not is_brightness), shading, edges - _blurred(edges, 4.0))
         spread = np.sqrt(_blurred(band * band, 4.0) + np.float32(_FAINTEST_CONTRAST**2))
         return band / spread * self.covered
 

@@ -66,7 +66,7 @@ class Teacher:
         )
         if due < 1 and not self.by_frames:
             return None
-        burst = self._cells.fire(self._retina(view.image))
+        burst = self._cells.fire(self._retina(view.image, view.is_brightness))
         self._kinds.append(burst.kinds)
         self._nearness.append(self._depth.counts())
         self._poses.append(self._pose)

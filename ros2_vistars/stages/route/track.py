@@ -65,7 +65,7 @@ class Track:
         self._find_progress()
 
     def look(
-        self, contrast: Floats, scanner: Scanner, cells: KenyonCells, eye_m: float
+        self, contrast: Floats, scanner: Scanner, cells: KenyonCells, eye_m: float, bar: float = 1.0
     ) -> Response:
         """Correct the pose by one view, from a camera this far ahead of the axle."""
         route, self.compartment = self._route, self.nearest_compartment()
@@ -79,7 +79,7 @@ class Track:
             self._axons.remember(self.burst, gap_m)
         self.burst = cells.fire(scanner.as_taught(contrast, self.compartment, fix.likeliest))
         self.response = self._axons.respond(self.burst, route.synapses[self.compartment])
-        if self.response.familiarity > CREDIBLE:
+        if self.response.familiarity > bar * CREDIBLE:
             self._correct(fix.mean, fix.spread)
         elif self.response.is_telling:
             self._covariance.flat[:18:6] += gap_m * _UNFAMILIAR_NOISE
