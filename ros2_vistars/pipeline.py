@@ -58,7 +58,7 @@ WIRING = (
     Wire("route", lambda c: RouteStage(c.route, c.contours),
          takes=("order", "view", "motion", "surroundings"), gives="cue"),
     Wire("recognition", lambda c: RecognitionStage(c.target),
-         takes=("order", "view", "motion"), gives="sighting"),
+         takes=("order", "view", "motion"), takes_late=("intent",), gives="sighting"),
     Wire("mission", lambda c: MissionStage(c.mission, c.robot),
          takes=("order", "view", "surroundings", "cue", "sighting"), gives="intent"),
     Wire("steering", lambda c: SteeringStage(c.steering, c.robot),

@@ -105,9 +105,9 @@ class Comparison:
 
 def warp_error(first: Bytes, second: Bytes, flow_px: Floats) -> float:
     """Return the mean difference in grey that the flow leaves, apart from a change of exposure."""
-    rows, columns = np.indices(first.shape, np.float32)
-    x, y = columns + flow_px[..., 0], rows + flow_px[..., 1]
-    inside = (x >= 0) & (x <= columns[0, -1]) & (y >= 0) & (y <= rows[-1, 0])
+    rows, columns = np.indices(first.shape)
+    x, y = np.array([columns + flow_px[..., 0], rows + flow_px[..., 1]], np.float32)
+    inside = (x >= 0) & (x <= first.shape[1] - 1) & (y >= 0) & (y <= first.shape[0] - 1)
     if not inside.any():
         return math.nan
     was, now = first[inside], cv2.remap(second.astype(np.float32), x, y, cv2.INTER_LINEAR)[inside]

@@ -44,7 +44,7 @@ def under_noise(scenes: Sequence[Bytes]) -> Chart:
     for noise in noises * clean[1].std():
         first, second = (rng.normal(each, noise).astype(np.float32) for each in clean[:2])
         slopes = np.roll(second, -1, axis=1) / 2 - np.roll(second, 1, axis=1) / 2
-        energy = circuits.gradient(second + slopes, second, 1)[:, 0] + 1e-9
+        energy = circuits.gradient((second + slopes).astype(np.float32), second, 1)[:, 0] + 1e-9
         curves["gradient"].append(
             _fidelity(circuits.gradient(first, second, 1)[:, 0] / energy, clean[2])
         )
@@ -69,7 +69,9 @@ def third_order(scenes: Sequence[Bytes]) -> Chart:
     """Return the same against the third-order weight, on Weber contrast, which is skewed."""
     weights = np.linspace(-0.1, 0.1, 21)
     light = [(scene / np.float32(255)) ** np.float32(2.2) + np.float32(0.01) for scene in scenes]
-    first, second, speeds = _moved([each / cv2.blur(each, (15, 15)) - 1 for each in light])
+    first, second, speeds = _moved(
+        [(each / cv2.blur(each, (15, 15)) - 1).astype(np.float32) for each in light]
+    )
     signals = (circuits.reichardt(first, second, 1, (1.0, 1.0, w))[:, 0] for w in weights.tolist())
     curve = [_fidelity(each, speeds) for each in signals]
     return Chart(

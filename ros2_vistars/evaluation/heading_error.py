@@ -85,6 +85,7 @@ def _crossed(scene: Scene) -> Scene:
 
 
 def rendered_clip(config: Config, scene: Scene, seed: int, command: Command) -> _Clip:
+    """Film a drive, with the camera's true poses."""
     rig = Rig.draw(seed)
     shots, oracle = list(film(scene, rig, command, _FRAMES))[3:], Oracle(scene, rig)
     poses = [oracle.camera_pose(shot.exposure) for shot in shots]
@@ -104,6 +105,7 @@ def _motions(clip: _Clip, method: str = "mstd") -> Sequence[SelfMotion]:
 
 
 def errors_deg(clip: _Clip, method: str) -> Iterator[float]:
+    """Yield each frame's error, by a `heading.method` or by `five_point`."""
     _, frames, poses = clip
     found: Iterable[Doubles]
     if method == "five_point":

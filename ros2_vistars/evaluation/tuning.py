@@ -89,7 +89,7 @@ def error_px(settings: FlowSettings, pairs: Iterable[Pair]) -> float:
 def set_in_motion(image: Bytes, seed: int) -> Pair:
     """Return a picture before and after a known step forward and turn, each with fresh noise."""
     rng, (height, width) = np.random.default_rng(seed), image.shape
-    pixels = np.dstack(np.indices(image.shape)[::-1]).astype(np.float32)
+    pixels = np.dstack(np.meshgrid(np.arange(width), np.arange(height))).astype(np.float32)
     outward = pixels - (width / 2, height / 2)
     growth = rng.uniform(0.0, 0.02) + rng.uniform(0.0, 0.15) * (outward[..., 1:] / height).clip(0)
     true = (growth * outward + rng.normal(0.0, (4.0, 1.0))).astype(np.float32)

@@ -33,7 +33,7 @@ def hexagonal(image: Bytes, faintest: float) -> Mask:
 
 
 @functools.lru_cache(maxsize=2)
-def _lattice(height: int, width: int) -> tuple[tuple[Floats, Floats], tuple[np.ndarray, ...]]:
+def _lattice(height: int, width: int) -> tuple[tuple[np.ndarray, ...], ...]:
     """Return each site's pixel, and each pixel's site. Odd rows lie half a pixel to the right."""
     rows, columns = np.indices((math.ceil(height / _ROW_PITCH), width), np.float32)
     y, x = np.indices((height, width))

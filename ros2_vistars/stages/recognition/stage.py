@@ -11,6 +11,7 @@ from ros2_vistars.core.errors import VistarsError
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.core.records import (
     Glimpse,
+    Intent,
     Order,
     SelfMotion,
     Sighting,
@@ -24,6 +25,7 @@ from ros2_vistars.stages.recognition.settings import TargetSettings
 
 _NOTHING = Sighting()
 _LEARNING = Sighting(Status(State.DRIVING, "learning the target's pictures"))
+_OVER = (State.ARRIVED, State.BLOCKED, State.LOST, State.IDLE)
 _FARTHEST_M = 3.5
 _SURE_SIGMAS, _SLOWEST_M_S = 8.0, 0.05
 
@@ -43,13 +45,17 @@ class RecognitionStage:
         self._look: Future[Sighting] | None = None
         self._looked_s = -math.inf
 
-    def step(self, order: Order, view: View, motion: SelfMotion) -> Sighting:
+    def step(
+        self, order: Order, view: View, motion: SelfMotion, before: Intent | None = None
+    ) -> Sighting:
         """Return what the latest look saw, at the one step when that is news."""
         if order.task is not Task.SEEK:
             return _NOTHING
         if order.serial != self._serial:
             self._serial, self._look = order.serial, None
             self._learnt = self._begin(learn, self._settings.method, order.pictures)
+        elif before and before.status.state in _OVER:
+            return _NOTHING
         if not self._learnt.done():
             return _LEARNING
         if isinstance(error := self._learnt.exception(), VistarsError):

@@ -36,7 +36,8 @@ def contrast(level: Floats, settings: FlowSettings) -> Floats:
 
 def bordered(image: Floats) -> Floats:
     """Return the image with the border that `cut` and `best_guess` expect."""
-    return np.asarray(cv2.copyMakeBorder(image, *[BORDER] * 4, cv2.BORDER_REPLICATE), np.float32)
+    wider = cv2.copyMakeBorder(image, BORDER, BORDER, BORDER, BORDER, cv2.BORDER_REPLICATE)
+    return np.asarray(wider, np.float32)
 
 
 def corners(shape: tuple[int, ...], rows: int, columns: int) -> Ints:
