@@ -75,7 +75,7 @@ setup(
         "sparse": [SKLEARN],
         "inivation": ["dv-processing>=2.0"],
         "test": ["evt3; platform_machine == 'x86_64'", "hypothesis", "playwright", "pytest"],
-        "messages": MESSAGE_WHEELS,
+        "messages": [*MESSAGE_WHEELS, "catkin_pkg"],
         "lint": ["import-linter", "mypy", "ruff", "types-PyYAML", "types-tqdm"],
     },
     entry_points={"console_scripts": [f"vistars = {NAME}.cli.main:main"]},

@@ -1,4 +1,4 @@
-"""Any recording as a stream of frames or windows of events, each with the lens that applies to it."""
+"""Any recording as a stream of frames or windows of events, each with its lens."""
 
 import logging
 from collections.abc import Iterator
@@ -141,5 +141,6 @@ def _check_video_file(path: Path) -> None:
     if not name.endswith(VIDEO_ENDINGS):
         raise RecordingError(
             f"{path} is not a recording: give a bag (.bag, .mcap, .db3 or its folder), "
-            "a video (.mp4, .avi, .mkv, .mov), a folder of pictures, or events (.aedat4, .raw, .txt)"
+            "a video (.mp4, .avi, .mkv, .mov), a folder of pictures, "
+            "or events (.aedat4, .raw, .txt)"
         )

@@ -1,4 +1,4 @@
-"""The live camera: frames, raw or compressed, or else events, under any QoS, with its calibration."""
+"""The live camera: raw or compressed frames, or events, under any QoS, with its calibration."""
 
 import logging
 from pathlib import Path

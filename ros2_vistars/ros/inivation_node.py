@@ -2,6 +2,7 @@
 
 import time
 
+from rclpy.duration import Duration
 from sensor_msgs.msg import Image, Imu, PointCloud2
 
 from ros2_vistars.io.events.clock import SensorClock
@@ -24,8 +25,8 @@ class InivationNode:
         self._session = session
         node = session.node("vistars_camera")
         self._events = node.create_publisher(PointCloud2, names.EVENTS, qos(100))
-        self._imu = node.create_publisher(Imu, names.CAMERA_IMU, qos(200, reliable=False))
-        self._image = node.create_publisher(Image, names.IMAGE, qos(5)) if with_frames else None
+        self._imu = node.create_publisher(Imu, names.CAMERA_IMU, qos(200))
+        self._image = node.create_publisher(Image, names.IMAGE, qos(10)) if with_frames else None
         self._clock = SensorClock()
         self._frames_s = self._inertial_s = 0.0  # how far each stream has been read
 
@@ -57,6 +58,8 @@ class InivationNode:
             self._events.publish(to_cloud(packet.spikes, start_us, start_s, _FRAME))
             self._catch_up(capture, end_s)
             count, last_s = count + len(packet.spikes.x), end_s
+        if self._session.alive:
+            self._events.wait_for_all_acked(Duration(seconds=_LONGEST_PAUSE_S))
         return count
 
     def _catch_up(self, capture: Capture, until_s: float) -> None:

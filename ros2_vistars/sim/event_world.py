@@ -1,8 +1,8 @@
 """Either simulator with an event camera in place of its frame camera.
 
 The simulator renders once a step. In between, both pictures are turned to where the camera then
-pointed, often enough that rotation moves a pixel about two widths at most, and are blended. So rotation
-is followed, but the pixel or few that travel adds in a step is only faded across.
+pointed, about every two pixels, and are blended. So rotation is followed, but the pixel or few
+that travel adds in a step is only faded across.
 """
 
 import math

@@ -122,7 +122,7 @@ def _evt2(words: Any, state: Longs, _: int) -> _Columns:
 
 @kernel
 def _libcaer_cmp(words: Words, _: Longs, base_ns: int) -> _Columns:
-    """Its words come in no order that a processor could predict, so the common ones do not branch."""
+    """Its words come in no order that can be predicted, so the common ones do not branch."""
     out, base_us = _room(_most_events(words, 3)), base_ns // 1000
     fields = np.array([0, 0, OUTSIDE, 0, OUTSIDE] + [0] * 11)  # the last value of each type
     count = grown = 0

@@ -1,4 +1,4 @@
-"""The ingest stage: a frame or events and the latest readings in, a view that can be trusted out."""
+"""The ingest stage: a frame or events and the latest readings in, a trusted view out."""
 
 import math
 from dataclasses import replace

@@ -70,7 +70,7 @@ def test_a_silent_camera_gets_empty_windows_that_join_up_with_its_events():
         elif index >= 350:
             windows.add(Packet(room_for(0), SIZE))
         taken += filter(None, [windows.take(index / 100)])
-    assert 0 < np.diff([w.stamp_s for w in taken]).min()
+    assert np.diff([w.stamp_s for w in taken]).min() > 0
     assert np.diff([w.stamp_s for w in taken]).max() < GuardSettings().timeout_s
     assert sum(len(w.spikes.x) for w in taken) == 1000
     assert taken[-1].stamp_s == pytest.approx(4.0, abs=0.2)
