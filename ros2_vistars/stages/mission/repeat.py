@@ -17,6 +17,7 @@ _PLANNED_M, _WATCHED_M = 3.0, 0.6  # of the path ahead: for a way back to it, an
 _LOOKAHEAD_M, _CUT_M, _REACHED_M = 0.2, 0.015, 0.05
 _STRAYED_M = 0.15
 _CLEAR_RUN_M = 0.4
+_SLANT = 1.5  # a detour ends at a slant, so that an obstacle's unseen far side comes into view
 _LOOKING_RAD = 0.35  # a bearing that gives a turn slow enough to look by
 _FACING_WITHIN_RAD = 0.12
 
@@ -96,10 +97,15 @@ class Repeat:
         room_m = _room_m(path, points)
         shut = np.flatnonzero(room_m[: round(_WATCHED_M / PATH_STEP_M)] < self._robot.radius_m)
         if not len(shut):
-            aim = path[min(round(2 * _LOOKAHEAD_M / PATH_STEP_M), len(path) - 1)]
-            strayed = np.abs(path[:8] - here).min() > _STRAYED_M
+            aside_m = np.abs(path[:8] - here).min()
+            ahead_m = 2 * _LOOKAHEAD_M + (_SLANT * aside_m if self._rejoin_m else 0.0)
+            aim = path[min(round(ahead_m / PATH_STEP_M), len(path) - 1)]
             hemmed = _room_m(np.linspace(here, aim, 8), points).min() < self._robot.radius_m + 0.05
-            return (aim.real, aim.imag) if strayed and hemmed else None
+            return (
+                (aim.real, aim.imag)
+                if aside_m > _STRAYED_M and (hemmed or self._rejoin_m)
+                else None
+            )
         run = round(_CLEAR_RUN_M / PATH_STEP_M)
         tight = room_m < self._robot.radius_m + 0.05
         clear = (i for i in range(shut[0], len(path) - run) if not tight[i : i + run].any())
