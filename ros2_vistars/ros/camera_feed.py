@@ -84,7 +84,8 @@ class CameraFeed:
         if self._events is None:
             return None
         window = self._events.take(clock_s, self._file_lens or self._info_lens)
-        if window is None or (self._frames_offered and not self._events.ever_heard):
+        unready = self._frames_offered or (self._needs_info and not self._info_lens)
+        if window is None or (unready and not self._events.ever_heard):
             return None
         if self._waits_for_info(now):
             return None
@@ -130,7 +131,13 @@ class CameraFeed:
         if not self._watchdog.stale(now):
             return None
         events, problem = self._events, self._problem
-        if events and (events.ever_heard or events.problem or not self._wants_frames):
+        if (
+            events
+            and events.inbox
+            and not (events.ever_heard or events.problem or self._frames_offered)
+        ):
+            reason = f"{events.name} is silent, and has no calibration yet or no running clock"
+        elif events and (events.ever_heard or events.problem or not self._wants_frames):
             problem, reason = events.problem, f"no events from {events.name}: {events.advice()}"
         else:
             reason = f"no frames from {self.inbox and self.inbox.name}: {problem or self._hint}"

@@ -25,6 +25,7 @@ _GREY_PER_EVENT = 20.0
 _SIGNAL_SIGMAS = 3.0
 _EDGE_EVENTS = 0.3  # for each pixel: how many the image of edges holds
 _EDGE_GREY = 90.0
+_LEAST_SHIFT_PX = 0.25
 _SETTLING_S = 0.35
 _RUSH = 1.0  # events for each pixel in one window
 _HALVES = 0.8  # events for each pixel in both halves together
@@ -58,27 +59,44 @@ class EventRetina:
         self._last = columns.room_for(0)
         self._seen_s = 0.0
 
-    def step(self, events: Events, unaided: bool) -> Sight:
-        """Take the next window. It is `unaided` when there is no odometry."""
+    def step(self, events: Events, turn_rad_s: float | None) -> Sight:
+        """Take the next window. The turn rate is odometry's, if there is any."""
         budget = max(round(self._settings.budget_mev_s * 1e6 * self._settings.window_s), 1)
         counts = self._filter(events.spikes, events.span_s, budget)
         has_signal = counts.surplus > _SIGNAL_SIGMAS
         self._integrate(counts, events.span_s)
         news = self._working(counts.supported, NEWS_SCALE * has_signal, 0.0)
-        fading = cv2.mean(news)[0] / NEWS_SCALE / _EDGE_EVENTS
-        self._edges *= math.exp(-fading - has_signal * events.span_s / _LEAK_S)
-        self._edges += news
-        edges = np.asarray(
-            cv2.convertScaleAbs(self._edges, alpha=_EDGE_GREY / NEWS_SCALE), np.uint8
+        edges = self._add_edges(
+            news, events.span_s * has_signal, (turn_rad_s or 0.0) * events.span_s
         )
 
         trace = Trace(self._contrast(self._level), news)
         self._seen_s += events.span_s * has_signal
         rushed = len(events.spikes.x) > _RUSH * self._pixels
-        if unaided and has_signal and (rushed or self._seen_s < _SETTLING_S):
+        if turn_rad_s is None and has_signal and (rushed or self._seen_s < _SETTLING_S):
             trace = Trace(trace.contrast, news, *self._halves(events.spikes, budget))
         self._last = events.spikes
         return Sight(edges, trace, counts.tally | {"lost_packets": events.lost_packets}, has_signal)
+
+    def _add_edges(self, news: Bytes, busy_s: float, turn_rad: float) -> Bytes:
+        """Add news as of the window's middle. Edges fade only as new ones come."""
+        fading = cv2.mean(news)[0] / NEWS_SCALE / _EDGE_EVENTS + busy_s / _LEAK_S
+        self._edges = self._turned(self._edges, turn_rad / 2) * np.float32(math.exp(-fading))
+        self._edges = self._turned(self._edges + news, turn_rad / 2)
+        return np.asarray(cv2.convertScaleAbs(self._edges, alpha=_EDGE_GREY / NEWS_SCALE), np.uint8)
+
+    def _turned(self, image: Floats, turn_rad: float) -> Floats:
+        """Return an image as it would look after the robot had turned left."""
+        camera = self._rectify.camera
+        if abs(turn_rad) * camera.focal_px < _LEAST_SHIFT_PX:
+            return image
+        lens = np.array(
+            [[camera.focal_px, 0, camera.cx], [0, camera.focal_px, camera.cy], [0, 0, 1]]
+        )
+        rotation = np.asarray(cv2.Rodrigues(-turn_rad * camera.mount.rotation()[2])[0], float)
+        warp = lens @ rotation @ np.linalg.inv(lens)
+        size, border = (camera.width, camera.height), cv2.BORDER_REPLICATE
+        return np.asarray(cv2.warpPerspective(image, warp, size, borderMode=border), np.float32)
 
     def _integrate(self, counts: Counts, span_s: float) -> None:
         """Leak and add, as if the window's events were spread evenly over it."""

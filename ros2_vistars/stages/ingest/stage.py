@@ -96,7 +96,7 @@ class IngestStage:
         if events.heard:
             self._end_us = events.end_us
         pose, speed_m_s, turn_rad_s = moving or (None, 0.0, 0.0)
-        sight = self._retina.step(events, unaided=pose is None)
+        sight = self._retina.step(events, None if pose is None else turn_rad_s)
         fault = self._silence.step(pose, events.span_s, events.heard, sight.has_signal)
         epoch = self._history.jumps + self._rewinds
         placed = (rectifier.camera, pose, speed_m_s, turn_rad_s, epoch, fault)
