@@ -1,6 +1,6 @@
 """The wiring table, and the whole chain in one call."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
@@ -87,8 +87,8 @@ class Step:
 class Pipeline:
     """All the stages in one process, with no ROS."""
 
-    def __init__(self, config: Config) -> None:
-        self._stages = [(wire, wire.build(config)) for wire in WIRING]
+    def __init__(self, config: Config, wiring: Sequence[Wire] = WIRING) -> None:
+        self._stages = [(wire, wire.build(config)) for wire in wiring]
         self._before: dict[str, Any] = {}
 
     def step(self, sensed: records.Sensed, order: records.Order) -> Step:

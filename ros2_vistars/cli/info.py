@@ -24,7 +24,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
         topics = [topic._asdict() for topic in summary.topics]
         print(json.dumps({**vars(summary), "topics": topics}, indent=2))
     else:
-        print("\n".join(map(_printable, _lines(summary))))
+        print("\n".join(map(printable, _lines(summary))))
     return 0
 
 
@@ -63,6 +63,6 @@ def _event_rows(summary: Summary) -> dict[str, str]:
     return {"event count": f"{counts}; {flaws}"} if summary.events else {}
 
 
-def _printable(line: str) -> str:
+def printable(line: str) -> str:
     """Keep a name from a file from acting on the terminal."""
     return "".join(letter if letter.isprintable() else "?" for letter in line)

@@ -14,7 +14,7 @@ from ros2_vistars.ros.inbox import qos, type_name
 
 _LOG = logging.getLogger(__name__)
 _KINDS = {type_name(kind): kind for kind in (TwistStamped, Twist)}
-_ONLOOKERS = ("_ros2cli", "rosbag2", "rqt", "foxglove", "plotjuggler")  # they copy our type
+ONLOOKERS = ("_ros2cli", "rosbag2", "rqt", "foxglove", "plotjuggler")  # they copy our type
 
 
 class BaseLink:
@@ -42,7 +42,7 @@ class BaseLink:
             for info in self._node.get_subscriptions_info_by_topic(names.CMD_VEL)
             if info.topic_type in _KINDS
         ]
-        bases = [info for info in listeners if not info.node_name.startswith(_ONLOOKERS)]
+        bases = [info for info in listeners if not info.node_name.startswith(ONLOOKERS)]
         wanted = [info.topic_type for info in bases or listeners]
         current = type_name(self._publisher.msg_type)
         chosen = max(_KINDS, key=lambda kind: (wanted.count(kind), kind == current))

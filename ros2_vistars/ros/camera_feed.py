@@ -49,6 +49,7 @@ class CameraFeed:
         self._decoder = GreyDecoder()
         self._watchdog = Watchdog(config.guard)
         self._survey = Every(_TRY_OTHER_S)
+        self.message: Image | CompressedImage | None = None  # the newest
         self._stamp_s: float | None = None
         self._problem = ""  # with the last message
         self._hint = ""  # from the graph
@@ -94,6 +95,7 @@ class CameraFeed:
 
     def _take_frame(self, now: Instant) -> Frame | None:
         for message in self.inbox.take() if self.inbox else ():
+            self.message = message
             if self._waits_for_info(now):
                 return None
             before_s, self._stamp_s = self._stamp_s, stamp_s(message.header)
