@@ -31,6 +31,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="auto",
         help="auto takes frames if there are any, and else events",
     )
+    parser.add_argument(
+        "--shadow",
+        action="store_true",
+        help="never move the robot: show what would be commanded while a person drives",
+    )
     add_ros_options(parser)
 
 
@@ -46,6 +51,8 @@ def run(args: argparse.Namespace, config: Config) -> int:
     with open_session(ros_args(args), args.parent) as session:
         # The graph and the guard come first, so that discovery runs during the slow imports.
         config = with_overrides(config, [session.node("_vistars_run", with_services=False)])
+        if args.shadow:
+            config = config.updated({"guard.shadow": True})
         keeper = GuardKeeper(config, ros_args(args), session.end)
         with keeper if chosen & {"all", "guard"} else nullcontext():
             if chosen != {"guard"}:

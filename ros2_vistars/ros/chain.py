@@ -20,6 +20,7 @@ from ros2_vistars.ros.desk import Desk
 from ros2_vistars.ros.exchange import RecordInboxes
 from ros2_vistars.ros.inbox import qos
 from ros2_vistars.ros.stage_node import StageNode
+from ros2_vistars.stages.guard.settings import GuardSettings
 from ros2_vistars.stages.guard.watchdog import Instant
 
 _LOG = logging.getLogger(__name__)
@@ -34,8 +35,10 @@ _COMPILING = Status(
 class Chain:
     """An exception in a stage costs that step, and is a fault for the next second."""
 
-    def __init__(self, stages: Sequence[StageNode], desk: Desk | None, timeout_s: float) -> None:
-        self._hung_s = max(_HUNG_S, timeout_s)
+    def __init__(
+        self, stages: Sequence[StageNode], desk: Desk | None, guard: GuardSettings
+    ) -> None:
+        self._hung_s = max(_HUNG_S, guard.timeout_s)
         self._stages = stages
         self._desk = desk
         self._board = Board()
@@ -44,7 +47,9 @@ class Chain:
         last = stages[-1]
         self._requests = None
         if last.wire is WIRING[-1]:
-            self._requests = last.node.create_publisher(TwistStamped, names.REQUEST, qos())
+            # A guard on another host may not have been told of shadow mode.
+            topic = names.SHADOW if guard.shadow else names.REQUEST
+            self._requests = last.node.create_publisher(TwistStamped, topic, qos())
         self._warming = threading.Thread()
         self._failure: Status | None = None
         self._failed_s = self._now_s = 0.0
@@ -110,7 +115,7 @@ class Chain:
             if self._requests and request is not None and fresh:
                 self._requests.publish(to_twist(request, to_header(key.stamp_s, frame)))
             if self._desk:
-                self._desk.finish_step()
+                self._desk.finish_step(request)
         for stage in self._stages:
             stage.show(self._board, frame)
 

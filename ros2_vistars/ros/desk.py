@@ -16,6 +16,7 @@ from ros2_vistars.core.arrays import Bytes
 from ros2_vistars.core.camera import Camera
 from ros2_vistars.core.errors import VistarsError
 from ros2_vistars.core.records import Intent, Order, State, Status, Task, View
+from ros2_vistars.core.robot import Command
 from ros2_vistars.core.route import Route
 from ros2_vistars.io.pictures import read_pictures
 from ros2_vistars.ros import names
@@ -56,6 +57,8 @@ class Desk:
         ]
         self._publisher = node.create_publisher(String, names.STATUS, qos(latched=True))
         self._repeat = Every(0.2)
+        self._rest = Every(2.0)  # in shadow mode, between one drive and the next
+        self._request: Command | None = None
         self.order = Order()
         self.under_way = False
         self.status = Status(State.STARTING, "loading")
@@ -80,6 +83,8 @@ class Desk:
             self.place(Task.STOP, note=f"cancelled the drive after {limit_s:g} s of this: {cause}")
         for message in self.goals.take():
             self._take_goal(message)
+        if self.config.guard.shadow:
+            self._keep_wandering(now)
         self._hold = worst(
             (
                 failure,
@@ -109,8 +114,9 @@ class Desk:
             self.under_way = intent.status.state.moves
         self._coasting = intent.status.state.moves
 
-    def finish_step(self) -> None:
+    def finish_step(self, request: Command | None) -> None:
         """Note that a step has come out of the far end of the chain."""
+        self._request = request
         self.health.steps.hear(self._now)
         if not (self._hold or self._view_fault):
             self._sound_at, self._last_trouble = self._now, "the nodes hung"
@@ -156,7 +162,21 @@ class Desk:
         state, reason = trouble or self._intended
         complaint = self.health.complaint
         notes = (reason, self._note, complaint.reason if complaint and not trouble else "")
-        return Status(state, "; ".join(filter(None, notes)))
+        return Status(state, "; ".join(filter(None, (*notes, self._shadow_note(state)))))
+
+    def _shadow_note(self, state: State) -> str:
+        if not self.config.guard.shadow:
+            return ""
+        if not (state.moves and self._request):
+            return "shadow mode"
+        return "shadow mode: would command {:.2f} m/s, {:+.2f} rad/s".format(*self._request)
+
+    def _keep_wandering(self, now: Instant) -> None:
+        """With no order there would be nothing to show."""
+        if self.under_way or self.clerk.teaching or self.status.state is State.STARTING:
+            self._rest.postpone(now)
+        elif self._rest.due(now):
+            self.place(Task.WANDER)
 
     def _take_goal(self, message: PoseStamped) -> None:
         motion = self._motion

@@ -40,7 +40,7 @@ class GuardNode:
         node = session.node("vistars_guard")
         config = parameters.with_overrides(config, [node])
         parameters.declare(node, config, ("guard", "robot"))
-        self._needs_base = config.guard.needs_base
+        self._needs_base = config.guard.needs_base and not config.guard.shadow
         self._guard = Guard(config.guard, config.robot)
         self._base = BaseLink(node)
         # Best effort, so that a link that comes back does not deliver an old request.

@@ -13,6 +13,7 @@ CLOCK = "/clock"
 CMD_VEL = "cmd_vel"
 STATUS = "vistars/status"
 REQUEST = "vistars/cmd_vel_request"
+SHADOW = "vistars/cmd_vel_shadow"
 DIAGNOSTICS = "/diagnostics"
 
 # Between our own processes.

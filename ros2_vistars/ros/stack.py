@@ -79,7 +79,7 @@ class Stack:
             if mission
             else None
         )
-        self._chain = Chain(self._stages, self._desk, config.guard.timeout_s)
+        self._chain = Chain(self._stages, self._desk, config.guard)
         self._trouble = None if mission else host.create_publisher(String, names.TROUBLE, qos())
         self._diagnostics = host.create_publisher(DiagnosticArray, names.DIAGNOSTICS, qos(10))
         self._chores, self._diagnose = Every(0.2), Every(_DIAGNOSTICS_S)

@@ -20,4 +20,7 @@ class GuardSettings(Settings):
     teleop_hold_s: float = setting(
         1.0, "How long the robot waits, still, for a teleop that fell silent.", (0.0, 60.0)
     )
+    shadow: bool = setting(
+        False, "Only show what would be commanded, while a person drives. Only teleop passes."
+    )
     needs_base: bool = setting(True, "A drive is a fault while nobody subscribes to `cmd_vel`.")

@@ -35,6 +35,8 @@ class Guard:
 
     def hear_request(self, command: Command, now: Instant) -> None:
         """Take steering's request. One that is not finite is a stop."""
+        if self._settings.shadow:
+            return
         self._requests.hear(now)
         self._request = self._limited(command)
         self._news |= self._by_hand is None
