@@ -18,6 +18,7 @@ _BAND, _GAP = 7, 2  # samples compared across a foot, and left out for its smear
 _SHARES = np.linspace(0.0, 1.0, 64)  # of the way from the horizon to the bottom of the view
 _NEAREST = slice(-12, None)
 _BUSIEST, _LEARNING = 100.0, 0.02
+_BROAD_RAYS = 15  # a silhouette is judged over this many, or specks of faint floor would be feet
 _LEAST_DIP = 0.08  # nearer the horizon, a foot's range is too unsure
 _SMEAR = 1.06  # a foot leaves a trail above itself, so it is this much lower than it looks
 # A strong line, against the silence above it. Levels are those of the image of edges.
@@ -43,7 +44,7 @@ class OutlineFinder:
         fine = np.linspace(float(bearings[0]), float(bearings[-1]), 2 * len(bearings) - 1)
         rays, counts = _unrolled(smooth, pinhole, to_body, fine)
         rays = np.ascontiguousarray(rays[:, : max(counts.max(), 1)])
-        broad = np.asarray(cv2.blur(rays, (3, 3)), np.float32)
+        broad = np.asarray(cv2.blur(rays, (3, _BROAD_RAYS)), np.float32)
         return _feet(
             rays,
             broad,
