@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from enum import Enum, IntEnum
 from typing import NamedTuple
 
+import numpy as np
+
 from ros2_vistars.core.arrays import Bytes, Doubles, Floats, Longs, Words
 from ros2_vistars.core.camera import Camera, Lens, Mount
 from ros2_vistars.core.pose import Pose
@@ -268,6 +270,8 @@ class Surroundings:
     seen_ahead_m: float  # how far straight ahead of the axle the floor is known to be clear
     clear_behind_m: float = 0.0  # how far straight back it is
     stalled: bool = False  # the robot is pushing against something unseen
+    # (points, 2) just behind near obstacles, where the floor was never seen: their likely bulk
+    hidden_m: Floats = field(default_factory=lambda: np.empty((0, 2), np.float32))
 
 
 @dataclass(frozen=True)

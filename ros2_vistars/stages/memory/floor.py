@@ -27,10 +27,23 @@ class SeenFloor:
         at = (float(pose.x_m), float(pose.y_m), float(pose.yaw_rad))
         return _see(self._when_m, rays, float(scan.forward_m), at, self._body, travelled_m)
 
+    def unseen(self, points_m: Floats, travelled_m: float) -> Floats:
+        """Return those of some points (n, 2) at which the floor is unknown."""
+        return _unseen(self._when_m, points_m, travelled_m)
+
 
 @inlined
 def _cell(x_m: float, y_m: float) -> tuple[int, int]:
     return math.floor(x_m / _CELL_M) & (_SIDE - 1), math.floor(y_m / _CELL_M) & (_SIDE - 1)
+
+
+@kernel
+def _unseen(when_m: Floats, points_m: Floats, travelled_m: float) -> Floats:
+    unseen, found = np.empty_like(points_m), 0
+    for x_m, y_m in points_m:
+        unseen[found, 0], unseen[found, 1] = x_m, y_m
+        found += not travelled_m - when_m[_cell(x_m, y_m)] < _KEPT_M
+    return unseen[:found]
 
 
 @kernel

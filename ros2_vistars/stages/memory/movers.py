@@ -10,6 +10,7 @@ from ros2_vistars.core.records import Mover, SeenObject
 _BELIEVED_S, _CERTAIN_S = 0.25, 0.7  # of sightings in which flow showed it moving
 _SLOWEST_M_S = 0.045
 _GATE_M = 0.15
+_USUAL_RADIUS_M = 0.12
 _DEEPEST_M = 0.15  # from the face that is seen to the centre
 
 
@@ -35,7 +36,7 @@ class _Track:
             self.velocity += share * (sighting.velocity - self.velocity)
             self.credit_s = min(self.credit_s + step_s, _CERTAIN_S)
         surprise = sighting.at - self.at
-        if seen.whole and sighting.radius_m > 0.6 * self.radius_m:
+        if sighting.radius_m > 0.6 * self.radius_m:
             self.at += share * surprise
             self.velocity += min(1.5 * step_s, 0.5) * surprise
             self.radius_m += share / 2 * (sighting.radius_m - self.radius_m)
@@ -83,8 +84,11 @@ class MoverTracker:
 
 
 def _placed(seen: SeenObject, camera: Pose) -> _Track:
-    radius_m = seen.range_m * math.tan(seen.width_rad / 2)
+    radius_m, bearing_rad = seen.range_m * math.tan(seen.width_rad / 2), seen.bearing_rad
+    if not seen.whole and radius_m < _USUAL_RADIUS_M:  # the rest of it lies outside the view
+        bearing_rad += math.copysign((_USUAL_RADIUS_M - radius_m) / seen.range_m, bearing_rad)
+        radius_m = _USUAL_RADIUS_M
     facing = cmath.rect(1.0, camera.yaw_rad)
-    centre = cmath.rect(seen.range_m + min(radius_m, _DEEPEST_M), seen.bearing_rad)
+    centre = cmath.rect(seen.range_m + min(radius_m, _DEEPEST_M), bearing_rad)
     at = complex(camera.x_m, camera.y_m) + facing * centre
     return _Track(at, facing * complex(*seen.velocity_m_s), radius_m)

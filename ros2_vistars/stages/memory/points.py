@@ -10,8 +10,9 @@ from ros2_vistars.core.jit import inlined, kernel
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.core.records import Mover, Scan
 
-_X, _Y, _EVIDENCE, _RISE, _SEEN_FROM, _HANGING, _LOOKS = range(7)
+_X, _Y, _EVIDENCE, _RISE, _SEEN_FROM, _HANGING, _LOOKS, _BACK_X, _BACK_Y = range(9)
 _CAPACITY = 6000
+_BULK_M, _NEAR_M = (0.14, 0.28), 0.5  # how deep an obstacle is presumed to be, within this range
 _TRAIL_S = 2.0
 _SPACING_M = 0.025
 _BELIEVED, _CERTAIN = 1.0, 4.0
@@ -39,7 +40,7 @@ class PointMemory:
     """A bounded list of points. Its cost follows the obstacles, not the area."""
 
     def __init__(self) -> None:
-        self._points = np.empty((_CAPACITY, 7))
+        self._points = np.empty((_CAPACITY, 9))
         self._count = 0
 
     def see(self, scan: Scan, look: Look) -> Floats:
@@ -48,11 +49,15 @@ class PointMemory:
         self._count, believed = _see(self._points, self._count, rays, look)
         return believed
 
+    def behind(self, pose: Pose) -> Floats:
+        """Return the places (n, 2) that the believed points near the robot have hidden."""
+        return _behind(self._points[: self._count], float(pose.x_m), float(pose.y_m))
+
     def bump(self, pose: Pose, ahead_m: float, half_width_m: float) -> None:
         """Remember something unseen across the robot's front, too low for any look to clear."""
         for left_m in np.linspace(-half_width_m, half_width_m, 5):
             self._count = min(self._count + 1, _CAPACITY)
-            point = (*pose.to_world(ahead_m, left_m), _CERTAIN, -math.inf, 0.0, 1.0, 0.0)
+            point = (*pose.to_world(ahead_m, left_m), _CERTAIN, -math.inf, 0.0, 1.0, 0.0, 0.0, 0.0)
             self._points[self._count - 1] = point
 
     def erase(self, mover: Mover) -> None:
@@ -90,6 +95,19 @@ def _refutation(point: Doubles, rays: tuple[Floats, ...], look: Look) -> float:
 
 
 @kernel
+def _behind(points: Doubles, x_m: float, y_m: float) -> Floats:
+    hidden, found = np.empty((len(_BULK_M) * len(points), 2), np.float32), 0
+    for point in points:
+        near = (point[_X] - x_m) ** 2 + (point[_Y] - y_m) ** 2 < _NEAR_M**2
+        if near and point[_EVIDENCE] >= _BELIEVED:
+            for depth_m in _BULK_M:
+                hidden[found, 0] = point[_X] + depth_m * point[_BACK_X]
+                hidden[found, 1] = point[_Y] + depth_m * point[_BACK_Y]
+                found += 1
+    return hidden[:found]
+
+
+@kernel
 def _see(points: Doubles, count: int, rays: tuple[Floats, ...], look: Look) -> tuple[int, Floats]:
     bearings, obstacle_m, free_m, _, rise_m = rays
     ahead_x, ahead_y = math.cos(look.yaw_rad), math.sin(look.yaw_rad)
@@ -110,7 +128,7 @@ def _see(points: Doubles, count: int, rays: tuple[Floats, ...], look: Look) -> t
         if in_sight and look.advancing:
             point[_EVIDENCE] -= _CLEARING * look.weight * _refutation(point, rays, look)
         if point[_EVIDENCE] > 0:
-            for column in range(7):
+            for column in range(points.shape[1]):
                 points[kept, column] = point[column]
             visible[in_view] = kept
             kept, in_view = kept + 1, in_view + in_sight
@@ -138,11 +156,14 @@ def _see(points: Doubles, count: int, rays: tuple[Floats, ...], look: Look) -> t
             hit[nearest] = True
             point[_LOOKS] += look.weight
             gain = look.weight * min(0.3 / range_m, 0.4)
+            if free_m[ray] > 3 * range_m:  # more likely a far mover, drifting across the focus
+                gain /= 3
             point[_EVIDENCE] = min(point[_EVIDENCE] + gain, _CERTAIN)
         if range_m < 1.2 * point[_SEEN_FROM]:  # a far look does not move what a near one placed
             point[_X] += 0.1 * (x - point[_X])
             point[_Y] += 0.1 * (y - point[_Y])
             point[_RISE], point[_SEEN_FROM] = rise_m[ray], min(point[_SEEN_FROM], range_m)
+            point[_BACK_X], point[_BACK_Y] = (x - look.x_m) / range_m, (y - look.y_m) / range_m
             point[_HANGING] = free_m[ray] > 1.3 * range_m
 
     believed, found = np.empty((kept, 2), np.float32), 0

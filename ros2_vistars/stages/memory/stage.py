@@ -54,7 +54,8 @@ class MemoryStage:
             self._points.erase(mover)
         obstacles_m = self._points.see(scan, self._look(view, motion, camera, step_s, moved_m))
         ahead_m, behind_m = self._floor.see(scan, pose, self._travelled_m)
-        return Surroundings(pose, obstacles_m, movers, ahead_m, behind_m, stalled)
+        hidden_m = self._floor.unseen(self._points.behind(pose), self._travelled_m)
+        return Surroundings(pose, obstacles_m, movers, ahead_m, behind_m, stalled, hidden_m)
 
     def _look(
         self, view: View, motion: SelfMotion, at: Pose, step_s: float, moved_m: float

@@ -77,11 +77,14 @@ class ObjectReader:
 
         forward_m, sideways_m = self._ahead_m - ahead_m, self._left_m - left_m
         crosses = moving = False
-        sized = _NARROWEST_RAD < width_rad < _WIDEST_M / range_m
+        whole = first > 3 and last < len(self._bearings) - 4
+        sized = _NARROWEST_RAD / (1 if whole else 3) < width_rad < _WIDEST_M / range_m
         suspect = sized and suspects.count(bearing_rad, width_rad, range_m) >= 3
         if sized and gain >= (1 if suspect else 3) and support > 0.35:
             crosses, closes = self._motion_tests(group, range_m, 2.0 if suspect else 3.0)
-            moving = crosses or (closes and self._table[GROUNDED, span].mean() > 0.5)
+            moving = crosses or (
+                closes and width_rad > _NARROWEST_RAD and self._table[GROUNDED, span].mean() > 0.5
+            )
         if not moving:
             ahead_m, left_m = self._ahead_m, self._left_m
         depth_m = range_m * math.cos(bearing_rad)
@@ -108,7 +111,7 @@ class ObjectReader:
             moving,
             (forward_m / span_s, sideways_m / span_s) if moving else (0.0, 0.0),
             ahead_m > 0 and abs(focus_rad - bearing_rad) < reach_rad,
-            whole=first > 3 and last < len(self._bearings) - 4,
+            whole,
         )
 
     def _motion_tests(self, group: list[float], range_m: float, sigmas: float) -> tuple[bool, bool]:

@@ -18,7 +18,6 @@ from ros2_vistars.stages.steering.settings import SteeringSettings
 _STEP_RAD = math.radians(2.0)
 _BEARINGS_RAD = (np.arange(-90, 90) * _STEP_RAD).astype(np.float32)
 _RAYS = np.stack([np.cos(_BEARINGS_RAD), np.sin(_BEARINGS_RAD)])
-_AHEAD = np.zeros(1)
 _FACING_RAD = 0.9  # with the peak farther round than this, the robot turns on the spot to look
 _BRAKING_S = 0.9
 _SIDE_ROOM_M = 0.015
@@ -40,7 +39,8 @@ class SteeringStage:
         settings, robot = self._settings, self._robot
         x_m, y_m, yaw_rad = map(float, around.pose)
         within_m = settings.lookahead_m + robot.radius_m
-        points_m = obstacles.near_by(around.obstacles_m, (x_m, y_m, yaw_rad), within_m)
+        solid_m = np.concatenate([around.obstacles_m, around.hidden_m])
+        points_m = obstacles.near_by(solid_m, (x_m, y_m, yaw_rad), within_m)
         encounters = [Encounter(mover, around.pose, robot.radius_m) for mover in around.movers]
         passing = [each for each in encounters if each.passes_by()]
         oncoming = [each for each in encounters if each not in passing]
@@ -50,9 +50,11 @@ class SteeringStage:
         ahead_m, behind_m = obstacles.room_m(points_m, robot.half_width_m + _SIDE_ROOM_M)
         if intent.retreat:
             wanted = Command(-settings.creep_m_s * (behind_m > robot.radius_m + 0.03), 0.0)
+        elif not oncoming and self._yields(passing, chosen_rad):
+            wanted = STOP  # turning away would lose sight of it
         else:
             speed_m_s = self._speed_m_s(intent, around, ahead_m, hurry=bool(oncoming))
-            if not oncoming and (intent.hold or self._yields(passing, chosen_rad)):
+            if intent.hold and not oncoming:
                 speed_m_s = 0.0
             facing = max(1 - (chosen_rad / _FACING_RAD) ** 2, 0.0)
             wanted = Command(speed_m_s * facing, settings.turn_gain_per_s * chosen_rad)
@@ -88,9 +90,9 @@ class SteeringStage:
         )
 
     def _yields(self, passing: list[Encounter], chosen_rad: float) -> bool:
-        settings, course = self._settings, _AHEAD + chosen_rad
+        settings, course = self._settings, np.array([0.0, chosen_rad])
         threats = (each.threat(course, settings.speed_m_s, settings.turn_rad_s) for each in passing)
-        return any(threat[0] > 0.4 for threat in threats)
+        return any(threat.max() > 0.4 for threat in threats)
 
     def _smoothed(self, wanted: Command, stamp_s: float) -> Command:
         """Change the turn rate gently: a late stamp looks like rotation in proportion to it."""

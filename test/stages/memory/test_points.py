@@ -73,3 +73,12 @@ def test_floor_is_known_where_it_was_seen_or_driven_and_nowhere_else():
     assert floor.see(scan(free_m=0.7), Pose(), 0.0)[0] == pytest.approx(0.7, abs=0.06)
     assert floor.see(scan(), Pose(0.5), 0.5)[1] == pytest.approx(0.6, abs=0.08)
     assert floor.see(scan(), Pose(6.4), 6.4)[0] == 0.125
+
+
+def test_the_unseen_floor_behind_a_near_obstacle_is_its_likely_bulk(memory):
+    floor, behind_m = SeenFloor(0.125, 0.089), memory.behind(Pose())
+    assert set(np.hypot(*behind_m.T.astype(float)).round(2)) == {0.34, 0.48}
+    assert len(floor.unseen(behind_m, 0.0)) == len(behind_m)
+    floor.see(scan(free_m=1.0), Pose(), 0.0)
+    assert len(floor.unseen(behind_m, 0.0)) == 0
+    assert len(memory.behind(Pose(-1.0))) == 0
