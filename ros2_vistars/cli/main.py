@@ -15,6 +15,8 @@ from ros2_vistars.core.errors import VistarsError
 COMMANDS = {
     "demo": "drive a simulated Burger through the ROS nodes, and write a report",
     "run": "start the nodes and the guard against the robot that is on the topics",
+    "doctor": "check a live robot or a bag, and give the fix for each fault",
+    "calibrate": "find the camera's lens, mount and delay from a short drive",
     "guard": "start the guard alone, the only publisher of cmd_vel",
     "camera": "publish an iniVation event camera's events, frames and IMU",
     "sim": "serve a simulated Burger on the ROS topics, in real time",

@@ -18,6 +18,7 @@ STUDIES = {
     "ttc": "ros2_vistars.evaluation.ttc_error:study",
     "masks": "ros2_vistars.evaluation.mover_masks:study",
     "walker": "ros2_vistars.evaluation.walker:study",
+    "calibration": "ros2_vistars.evaluation.calibration_error:study",
     "speed": "ros2_vistars.evaluation.speed:study",
     "event-speed": "ros2_vistars.evaluation.event_speed:study",
     "event-rotation": "ros2_vistars.evaluation.event_error:rotation",

@@ -1,0 +1,67 @@
+"""`vistars doctor`: what is wrong with a robot or its bag, and how to mend it."""
+
+import argparse
+import json
+from collections.abc import Iterator
+
+from ros2_vistars.cli.robot_or_bag import add_robot_or_bag, bag_of, between
+from ros2_vistars.cli.ros_options import ros_args
+from ros2_vistars.config import Config
+from ros2_vistars.doctor.findings import Finding, Verdict
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's arguments."""
+    add_robot_or_bag(parser)
+    parser.add_argument(
+        "--seconds",
+        type=between(1, 120),
+        default=3.0,
+        metavar="S",
+        help="how long to listen to a live robot (default: 3); drive it meanwhile to test odometry",
+    )
+    parser.add_argument("--json", action="store_true", help="print one JSON list of findings")
+
+
+def run(args: argparse.Namespace, config: Config) -> int:
+    """Print the findings. The status is 1 if any is a fault."""
+    import cv2
+
+    from ros2_vistars.cli.compiling import announcing_compilation
+
+    cv2.setNumThreads(1)  # as the nodes do
+    with announcing_compilation():
+        findings = list(_examine(args, config))
+    verdicts = [finding.verdict for finding in findings]
+    if args.json:
+        rows = [{**each._asdict(), "verdict": each.verdict.name.lower()} for each in findings]
+        print(json.dumps(rows, indent=2))
+    else:
+        print("\n".join(line for finding in findings for line in _lines(finding)))
+        faults, warnings = verdicts.count(Verdict.FAULT), verdicts.count(Verdict.WARNING)
+        print(
+            f"\n{faults} fault(s), {warnings} warning(s)" if faults + warnings else "\nall is well"
+        )
+    return int(Verdict.FAULT in verdicts)
+
+
+def _examine(args: argparse.Namespace, config: Config) -> Iterator[Finding]:
+    if bag := bag_of(args):
+        from ros2_vistars.cli.recording_options import progress
+        from ros2_vistars.doctor.bag import examine_bag
+
+        yield from examine_bag(bag, args.topic, config, progress)
+    else:
+        from ros2_vistars.ros.checkup import examine_robot
+        from ros2_vistars.ros.session import open_session
+
+        with open_session(ros_args(args)) as session:
+            yield from examine_robot(session, config, args.seconds)
+
+
+def _lines(finding: Finding) -> Iterator[str]:
+    from ros2_vistars.cli.info import printable
+
+    yield printable(f"{finding.verdict.value:<8}{finding.check:<20}{finding.seen}")
+    if finding.fix:
+        yield printable(f"{'':<28}fix: {finding.fix}")
