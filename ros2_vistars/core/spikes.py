@@ -19,7 +19,10 @@ def room_for(count: int) -> Spikes:
 def from_columns(t_us: Any, x: Any, y: Any, polarity: Any) -> Spikes:
     """Return arrays of any type and stride as events. A polarity of 0 or -1 is darker."""
     return Spikes(
-        np.require(t_us, np.int64, "CAW"), _words(x), _words(y), (polarity > 0).view(np.uint8)
+        np.require(t_us, np.int64, ["C", "A", "W"]),
+        _words(x),
+        _words(y),
+        (polarity > 0).view(np.uint8),
     )
 
 

@@ -21,7 +21,7 @@ from ros2_vistars.core.spikes import joined
 from ros2_vistars.sim.event_camera import IDEAL_PIXELS, EventCamera, PixelFlaws
 from ros2_vistars.sim.rig import Flaws, Rig
 from ros2_vistars.sim.sensor import Exposure
-from ros2_vistars.sim.world import RiggedWorld, Truth, World
+from ros2_vistars.sim.world import RiggedWorld, World
 
 DAVIS346 = Lens.ideal(346, 260, 67.0)
 
@@ -50,7 +50,7 @@ class EventWorld:
     """A `World` that gives one window of events for each step of the world inside it."""
 
     def __init__(self, world: RiggedWorld, pixels: PixelFlaws | None = None) -> None:
-        self.inner, self.scene = world, world.scene
+        self.inner, self.scene, self.truth = world, world.scene, world.truth
         rig = world.rig
         flawless = replace(rig.flaws, noise_grey=Flaws.noise_grey) == Flaws()
         self._flaws = pixels or (IDEAL_PIXELS if flawless else PixelFlaws())
@@ -58,15 +58,10 @@ class EventWorld:
         self._px_per_rad = _rotation_flows(rig)
         self._last: tuple[EventCamera, Floats, Exposure] | None = None
 
-    @property
-    def truth(self) -> Truth:
-        """How things really stand."""
-        return self.inner.truth
-
     def step(self, command: Command) -> Sensed:
         """Obey a command for one step, and return what the sensors then deliver."""
         sensed, rig = self.inner.step(command), self.inner.rig
-        frame, exposure = sensed.frame, self.inner.exposure
+        frame, exposure, self.truth = sensed.frame, self.inner.exposure, self.inner.truth
         assert isinstance(frame, Frame)
         after = np.asarray(cv2.LUT(frame.image, _LOG), np.float32)
         if self._last is None:

@@ -12,7 +12,7 @@ from ros2_vistars.io.bags.salvage import Raw
 from ros2_vistars.io.bags.source import BagSource
 from ros2_vistars.io.bags.storage import Bag, Topic
 from ros2_vistars.io.events.messages import CLOUD, PACKETS, TYPES, MessageDecoder
-from ros2_vistars.io.events.packet import Packet, Size, checked_size
+from ros2_vistars.io.events.packet import Packet, Size, told_size
 from ros2_vistars.io.events.windows import RecordedWindows
 from ros2_vistars.stages.ingest.settings import EventsSettings
 
@@ -61,9 +61,7 @@ class EventBagSource(BagSource):
     def told_size(self) -> Size | None:
         """Return the sensor's size, if the settings or a calibration give it."""
         self._find_first_lens()
-        lens = self._own_lens or self._lens
-        told = checked_size(self._settings.width, self._settings.height)
-        return told or (lens and (lens.width, lens.height))
+        return told_size(self._settings, self._own_lens or self._lens)
 
     def _arrivals(self) -> Iterator[Arrival]:
         decoder = MessageDecoder(self._camera.msgtype, self._bag.is_ros1)

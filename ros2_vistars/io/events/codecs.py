@@ -57,7 +57,7 @@ def _first(out: _Columns, count: int) -> _Columns:
 
 
 @inlined
-def _put(out: _Columns, at: int, t_us: int, x: int, y: int, on: int) -> None:
+def _put(out: _Columns, at: int, t_us: Any, x: Any, y: Any, on: Any) -> None:
     i = np.uint64(at)
     out[0][i], out[1][i], out[2][i], out[3][i] = t_us, x, y, on
 
@@ -69,7 +69,7 @@ def _most_events(words: Words, single: int) -> int:
     for i in range(len(words)):
         singles += words[i] >> 12 == single
         masks += words[i] >> 13 == 2
-    return singles + 12 * masks + 1
+    return int(singles + 12 * masks + 1)
 
 
 @kernel

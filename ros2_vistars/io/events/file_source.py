@@ -11,7 +11,7 @@ from ros2_vistars.core.errors import RecordingError, SettingError
 from ros2_vistars.core.records import Sensed
 from ros2_vistars.io.calibration import is_calibration, read_calibration
 from ros2_vistars.io.events import inivation
-from ros2_vistars.io.events.packet import Packet, Size, checked_size, guess_size
+from ros2_vistars.io.events.packet import Packet, Size, guess_size, told_size
 from ros2_vistars.io.events.raw_file import read_raw
 from ros2_vistars.io.events.text_file import read_text
 from ros2_vistars.io.events.windows import RecordedWindows
@@ -51,8 +51,7 @@ class EventFileSource:
         if first is None:
             raise RecordingError(f"{path} holds no events, or is cut off: copy or record it again")
         self._lens = self._yaml_beside() if looks_beside else lens
-        size = first.size or checked_size(settings.width, settings.height)
-        size = size or (self._lens and (self._lens.width, self._lens.height))
+        size = first.size or told_size(settings, self._lens)
         self._size = size or guess_size(first.spikes)
         if not size:
             guessed = "{}x{}".format(*self._size)

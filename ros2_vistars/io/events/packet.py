@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ros2_vistars.core.camera import Lens
 from ros2_vistars.core.errors import RecordingError
 from ros2_vistars.core.records import Spikes
+from ros2_vistars.stages.ingest.settings import EventsSettings
 
 Size = tuple[int, int]
 
@@ -43,6 +45,12 @@ def checked_size(width: int, height: int) -> Size | None:
             f"{LARGEST_SIDE_PX} pixels can be read, so check the driver or copy the file again"
         )
     return width, height
+
+
+def told_size(settings: EventsSettings, lens: Lens | None) -> Size | None:
+    """Return the size that the user's settings give, or else that of a calibration."""
+    told = checked_size(settings.width, settings.height)
+    return (lens.width, lens.height) if lens and not told else told
 
 
 def guess_size(spikes: Spikes, at_least: Size = (0, 0)) -> Size:

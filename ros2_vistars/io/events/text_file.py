@@ -129,7 +129,7 @@ def _order(table: Doubles, told: str, named: str) -> str:
     if order := "".join(filter(str.isalpha, told.lower())) or named:
         return order
     rising = np.mean(np.diff(table[:, 0]) < 0) < 0.05 if len(table) > 1 else True
-    two_valued = np.isin(table[:, 1:], (-1, 0, 1)).all(axis=0)
+    two_valued = np.array([np.isin(column, (-1, 0, 1)).all() for column in table.T[1:]])
     if not rising or not two_valued[2] or (two_valued[:2].any() and len(table) > 20):
         raise RecordingError(
             "its columns are not `t x y p`, sorted by time: add a header row, or give their order "

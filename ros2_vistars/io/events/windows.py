@@ -10,7 +10,7 @@ from ros2_vistars.core.jit import kernel
 from ros2_vistars.core.records import Events, Spikes
 from ros2_vistars.core.spikes import joined, part
 from ros2_vistars.io.events.clock import SensorClock
-from ros2_vistars.io.events.packet import Packet, Size, checked_size, guess_size
+from ros2_vistars.io.events.packet import Packet, Size, guess_size, told_size
 from ros2_vistars.stages.ingest.settings import EventsSettings
 
 _DISORDER_US = 10_000  # events may be this much out of order; more is time running backwards
@@ -26,7 +26,7 @@ class _Gatherer:
     def __init__(self, settings: EventsSettings) -> None:
         self.lens: Lens | None = None
         self._window_us = round(settings.window_s * 1e6)
-        self._told = checked_size(settings.width, settings.height)
+        self._settings = settings
         self._claimed: Size | None = None
         self._guessed: Size = (0, 0)
         self._clock = SensorClock()
@@ -37,12 +37,12 @@ class _Gatherer:
         self._clock.see(packet)
         self._lost += packet.lost
         self._claimed = packet.size or self._claimed
-        if not (self._claimed or self._told or self.lens) and len(packet.spikes.x):
+        if not (self._claimed or told_size(self._settings, self.lens)) and len(packet.spikes.x):
             self._guessed = guess_size(packet.spikes, self._guessed)
 
     def _close(self, end_us: int, span_us: int, heard: bool = True) -> Events:
         spikes, lost, self._parts, self._lost = joined(self._parts), self._lost, [], 0
-        size = self._claimed or self._told or (self.lens and (self.lens.width, self.lens.height))
+        size = self._claimed or told_size(self._settings, self.lens)
         width, height = size or guess_size(part(spikes, slice(0)), self._guessed)
         stamp_s = end_us / 1e6 + self._clock.offset_s
         return Events(stamp_s, span_us / 1e6, end_us, width, height, spikes, self.lens, heard, lost)

@@ -29,7 +29,7 @@ def weighed(flow: Flow, news: Sequence[Bytes]) -> Flow:
     """Return flow with the precision that it deserves, given the news of each step in its span."""
     total = functools.reduce(cv2.add, news)  # type: ignore[arg-type]
     by_cell = cv2.resize(cv2.blur(total, (PATCH, PATCH)), flow.xy.shape[1::-1])
-    events = np.asarray(by_cell, np.float32) / NEWS_SCALE
+    events = np.asarray(by_cell, np.float32) / np.float32(NEWS_SCALE)
     precision = _weighed(flow.flow_px, flow.precision, events)
     known = np.count_nonzero(precision[..., 0] + precision[..., 2])
     return replace(flow, precision=precision, noise_misfit=float(known))

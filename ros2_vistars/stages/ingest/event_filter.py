@@ -87,9 +87,9 @@ def _scatter(
     for i in range(count):
         outside = np.uint32(outside + ((x[i] >= width) | (y[i] >= height)))
     for step in range(-(-count // stride)):
-        i = np.uint64(step * stride)
-        if x[i] < width and y[i] < height:
-            counts[on[i] & np.uint8(1), np.uint32(y[i] >> shift), np.uint32(x[i] >> shift)] += 1
+        at = np.uint64(step * stride)
+        if x[at] < width and y[at] < height:
+            counts[on[at] & np.uint8(1), np.uint32(y[at] >> shift), np.uint32(x[at] >> shift)] += 1
             taken += 1
     return taken, int(outside)
 
