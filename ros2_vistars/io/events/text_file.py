@@ -47,7 +47,7 @@ def read_text(path: Path, settings: EventsSettings) -> Iterator[Packet]:
     lines = next(chunks, [])
     skipped = next((i for i, line in enumerate(lines) if _is_event(line)), None)
     if skipped is None:
-        raise RecordingError("it holds no events: give lines of four numbers, `t x y p`")
+        raise RecordingError("it is not a recording, having no events: give lines of `t x y p`")
     heading, number = _heading(lines[:skipped]), skipped + 1
     order, us_per_unit = "", 0.0
     for chunk in itertools.chain([lines[skipped:]], chunks):
