@@ -98,7 +98,7 @@ def _turning(found: Estimate, survey: Survey) -> Iterator[Finding]:
     seen = f"turning shows {wide_deg:.0f} deg"
     if off > 0.05:
         seen += f", against the {hfov_deg(found.assumed):.0f} deg assumed"
-        cropped = wide_deg < NARROW_DEG
+        cropped = wide_deg < NARROW_DEG or found.zoom > 1.5
         fix = FULL_SENSOR if cropped else _CALIBRATE
         yield (fault if off > 0.1 else warning)(
             "field of view",

@@ -1,5 +1,7 @@
 """The live camera and odometry, for commands that run no stages."""
 
+import time
+
 from rclpy.node import Node
 
 from ros2_vistars.config import Config
@@ -23,7 +25,10 @@ class Senses:
 
     def wait(self) -> Sensed | None:
         """Wait a moment, and return a frame with its readings if one has come."""
-        self._session.wait(self.camera.inboxes, _TICK_S)
+        if self.camera.inboxes:
+            self._session.wait(self.camera.inboxes, _TICK_S)
+        else:
+            time.sleep(_TICK_S)
         self.now = now = self._session.now()
         if self._chores.due(now):
             self.camera.match(now)
