@@ -94,11 +94,11 @@ def obstructed(course: Course, scene: Scene, seed: int, count: int = 3) -> Scene
     """Return the scene with new boxes on the route, each with room to pass on one side."""
     decor = Decor(np.random.default_rng([seed, 42]), textured=seed % 2 == 0)
     poses, boxes = course.poses(), list[Solid]()
-    ends_m = [poses[0, :2], poses[-1, :2]]
+    ends_m = [(x_m, y_m) for x_m, y_m, _ in poses[[0, -1]].tolist()]
     lead = round(0.9 / _STEP_M)
     for index in decor.rng.permutation(np.arange(lead, len(poses))).tolist():
         pose = Pose(*poses[index])
-        taken_m = [*ends_m, *(box.pose[:2] for box in boxes)]
+        taken_m = [*ends_m, *((box.pose.x_m, box.pose.y_m) for box in boxes)]
         in_sight = abs(wrap(pose.yaw_rad - poses[index - lead, 2])) < 0.5
         if len(boxes) == count or not in_sight or min(pose.distance_m(*at) for at in taken_m) < 1.3:
             continue

@@ -150,7 +150,7 @@ def _race(levels: Ints, trains: Floats, weights: Floats, inbox: Floats) -> tuple
         if not spikes:
             continue
         while spikes:
-            tap = trailing_zeros(spikes)
+            tap: int = trailing_zeros(spikes)  # type: ignore[call-arg]
             source = np.uint32(np.int64(tap) + _TAP_COUNT * (levels[tap] < 0))
             low += lanes.load(weights, source, 0)
             high += lanes.load(weights, source, lanes.WIDTH)
