@@ -24,10 +24,8 @@ _EXPECTED_SHARE = 0.85  # of a step, that the two sides differ by after resampli
 
 def hexagonal(image: Bytes, faintest: float) -> Mask:
     """Return the pixels whose nearest site's output neuron fires."""
-    to_lattice, nearest = _lattice(*image.shape)
-    light = cv2.remap(
-        image.astype(np.float32), *to_lattice, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE
-    )
+    (x, y), nearest = _lattice(*image.shape)
+    light = cv2.remap(image.astype(np.float32), x, y, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
     weight = (_THRESHOLD - _REST) / (_EXCITED - _THRESHOLD) / (_EXPECTED_SHARE * faintest)
     return np.asarray(spike_counts(np.asarray(light * weight, np.float32))[nearest] > 0)
 
