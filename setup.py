@@ -21,7 +21,7 @@ ROS_WHEELS = wheels(
 # With these and cmake, a test builds the event camera's own message type.
 MESSAGE_WHEELS = wheels(
     "rosidl-default-generators rosidl-core-generators ament-cmake ament-package ament-cmake-ros "
-    "ament-cmake-include-directories"
+    "ament-cmake-include-directories python-cmake-module"
 )
 
 OPENCV = "opencv-python-headless>=4.5.4"

@@ -39,8 +39,13 @@ def build(folder):
     (source / "msg/EventPacket.msg").write_text(PACKET_FIELDS)
     (source / "package.xml").write_text(PACKAGE_XML)
     (source / "CMakeLists.txt").write_text(CMAKE_LISTS)
-    building = _with(AMENT_PREFIX_PATH=sys.prefix, CMAKE_PREFIX_PATH=sys.prefix)
-    options = (f"-DCMAKE_INSTALL_PREFIX={prefix}", f"-DPython3_EXECUTABLE={sys.executable}")
+    for name in ("gmock", "gtest", "pytest"):  # asked for by ament_cmake_ros, and never used here
+        (folder / f"ament_cmake_{name}Config.cmake").touch()
+    building = _with(
+        AMENT_PREFIX_PATH=sys.prefix, CMAKE_PREFIX_PATH=f"{sys.prefix}{os.pathsep}{folder}"
+    )
+    pythons = [f"-D{name}_EXECUTABLE={sys.executable}" for name in ("Python3", "PYTHON")]
+    options = (f"-DCMAKE_INSTALL_PREFIX={prefix}", *pythons)
     for words in (
         ("-S", source, "-B", folder / "build", "-DBUILD_TESTING=OFF", *options),
         ("--build", folder / "build", "--target", "install"),

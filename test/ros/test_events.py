@@ -74,8 +74,9 @@ def test_a_still_camera_is_idle_then_drives_and_a_dead_one_is_blind():
 PACKET_DRIVER = """
 import array, pathlib, sys, time, rclpy
 from event_camera_msgs.msg import EventPacket
+from rclpy.signals import SignalHandlerOptions
 from ros2_vistars.ros.inbox import qos
-rclpy.init(args=sys.argv)
+rclpy.init(args=sys.argv, signal_handler_options=SignalHandlerOptions.NO)
 node = rclpy.create_node("event_camera")
 publisher = node.create_publisher(EventPacket, "events", qos(1000, reliable=False))
 while not publisher.get_subscription_count():
