@@ -17,6 +17,7 @@ from ros2_vistars.stages.guard.settings import GuardSettings
 from ros2_vistars.stages.guard.watchdog import Instant, Watchdog
 
 _READINGS_KEPT = 200
+_OTHER_CLOCK_S = 3.25  # from here on, the ingest stage says that the two clocks disagree
 
 
 class MotionFeed:
@@ -30,6 +31,7 @@ class MotionFeed:
         self._gyro: deque[Gyro] = deque(maxlen=_READINGS_KEPT)
         self._watchdog = Watchdog(settings)
         self._spoilt = False
+        self._late_s, self._latest_s = 0.0, 2 * settings.timeout_s
         self.pose: Pose | None = None
         self.stamp_s: float | None = None  # of `pose`
         self.world_frame = "odom"
@@ -51,17 +53,22 @@ class MotionFeed:
         readings = map(to_gyro, self._gyro_inbox.take() if self._gyro_inbox else ())
         self._gyro.extend(gyro for gyro in readings if math.isfinite(gyro.yaw_rad_s))
 
-    def around(self, frame: Frame | Events) -> Sensed:
-        """Return a frame with the readings since the last."""
+    def around(self, frame: Frame | Events, delay_s: float = 0.0) -> Sensed:
+        """Return a frame with the readings since the last, and note how late it is."""
+        if isinstance(frame, Frame) and self.stamp_s is not None:
+            self._late_s = self.stamp_s - (frame.stamp_s - delay_s)
         sensed = Sensed(frame, tuple(self._odometry), tuple(self._gyro))
         self._odometry.clear()
         self._gyro.clear()
         return sensed
 
     def trouble(self, now: Instant) -> Status | None:
-        """Return why there is no odometry, if there is none."""
+        """Return why there is no odometry, or why the frames cannot keep up with it."""
         if not self._watchdog.stale(now):
-            return None
+            if not self._latest_s < self._late_s < _OTHER_CLOCK_S:
+                return None
+            cause = f"frames come {self._late_s:.1f} s late, going by odometry"
+            return Status(State.FAULT, f"{cause}: shrink or compress them, and check the clocks")
         topic = self._odometry_inbox.name
         if self._spoilt:
             return Status(State.FAULT, f"the odometry on {topic} is not finite: restart the base")

@@ -116,7 +116,8 @@ class Stack:
         self._motion.listen(now)
         if desk:
             desk.listen(now, chain.failure(now))
-        chain.advance(self._motion.around(frame) if frame else None, now, self._motion.base_frame)
+        sensed = self._motion.around(frame, self.config.camera.delay_s) if frame else None
+        chain.advance(sensed, now, self._motion.base_frame)
 
         own = chain.compiling or chain.failure(now)
         blind = camera.trouble(now) if camera else None
