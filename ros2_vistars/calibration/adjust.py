@@ -9,15 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ros2_vistars.calibration.model import SLIPS, Matches, Unknowns
+from ros2_vistars.calibration.model import ROOM_PER_M, SLIPS, Matches, Unknowns
 from ros2_vistars.core.arrays import Doubles
 
 _FREE_ROUNDS = 5  # before anything is taken for floor
 _FLOOR_SLACK = (0.3, 0.2, 0.12, 0.08, 0.05, 0.03, 0.02, 0.02, 0.02)  # of its nearness, by round
 _LEAST_DIP = 0.13  # nearer the horizon, the feet of walls pass for floor and tilt it
 _NUDGES = Unknowns._make([1e-4] * len(Unknowns._fields))._replace(delay_s=5e-3)
-_LOWEST = Unknowns(-1.5, -0.45, -0.8, -0.8, -0.8, -4.5, -1.0, -1.5, -0.1, 0.1, 0.02)
-_HIGHEST = Unknowns(2.0, 0.3, 1.2, 0.8, 0.8, 2.0, 3.0, 1.5, 0.1, 10.0, 3.0)
+_LOWEST = Unknowns(-1.5, -0.45, -0.8, -0.8, -0.8, -4.5, -1.0, -1.5, -0.1, 0.1)
+_HIGHEST = Unknowns(2.0, 0.3, 1.2, 0.8, 0.8, 2.0, 3.0, 1.5, 0.1, 10.0)
 _SAMPLES_PER_ERROR = 9.0  # pairs overlap and share their patches, so their errors do too
 
 
@@ -72,7 +72,7 @@ def _with_voted_height(matches: Matches, guess: Unknowns, slips: Doubles) -> Unk
     errors, dip = matches.errors(guess, slips), matches.dip(guess)
     slope = _by_depth(matches, guess, slips, errors)
     power = (slope**2).sum(axis=0) + 1e-9
-    assumed = np.maximum(dip / guess.mount.height_m, guess.room_per_m)
+    assumed = np.maximum(dip / guess.mount.height_m, ROOM_PER_M)
     nearness = assumed - (slope * errors).sum(axis=0) / power
     voters = (dip > _LEAST_DIP) & (nearness * np.sqrt(power) > 10)
     if voters.sum() < 50:
@@ -100,7 +100,7 @@ def _weigh(
         odds = np.sqrt(loose / tight) * np.exp(
             np.minimum(along**2 * (1 / loose - 1 / tight), 0) / 2
         )
-        low = floor_per_m > max(guess.room_per_m, _LEAST_DIP / guess.mount.height_m)
+        low = floor_per_m > max(ROOM_PER_M, _LEAST_DIP / guess.mount.height_m)
         on_floor = low * odds / (1 + odds)
         telling = low & (loose > 25 * tight)
         share = float((on_floor[telling] > 0.5).sum() / (telling.sum() + 100))

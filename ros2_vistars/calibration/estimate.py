@@ -143,7 +143,7 @@ def estimate(survey: Survey) -> Estimate:
     zoom = abs(swing.px_per_rad) / ratio / survey.camera.focal_px / 1.1 if swing else 1.0
     height_m, forward_m, *angles_rad = told.mount
     start = Unknowns._make(
-        (math.log(zoom), 0.0, *angles_rad, math.log(height_m), forward_m, delay_s, 0.0, ratio, 0.4)
+        (math.log(zoom), 0.0, *angles_rad, math.log(height_m), forward_m, delay_s, 0.0, ratio)
     )
     doubt = Unknowns(
         log_zoom=0.3 if swing else 1e-3,
@@ -156,7 +156,6 @@ def estimate(survey: Survey) -> Estimate:
         delay_s=0.05,
         readout_s=0.02,
         turn_ratio=0.002 if has_gyro else 0.02,
-        room_per_m=0.3,
     )
     matches = Matches([pairs[i] for i in chosen], survey.track, survey.camera, upside_down)
     fit = adjust(matches, start, doubt)

@@ -14,6 +14,8 @@ from ros2_vistars.core.camera import Camera, Mount
 # What odometry misses in one pair: a small turn about each optical axis, some travel, and a
 # rolling shutter's shear.
 SLIPS = 5
+# The nearness presumed of what is not floor. Fitted, one near obstacle would set it for the walls.
+ROOM_PER_M = 0.4
 
 _SHAKE_RAD = 0.003
 
@@ -31,7 +33,6 @@ class Unknowns(NamedTuple):
     delay_s: float
     readout_s: float  # of a rolling shutter, from the top of the upright picture to its bottom
     turn_ratio: float  # the true turn over odometry's
-    room_per_m: float  # the typical nearness of what is not floor
 
     @property
     def mount(self) -> Mount:
@@ -93,7 +94,7 @@ class Matches:
         axes = guess.mount.rotation()
         x, y = self._rays(guess, self._px[1])
         ahead, left, up = (row[0] * x + row[1] * y + row[2] for row in axes)
-        nearness = np.maximum(-up / guess.mount.height_m, guess.room_per_m) + nearer_per_m
+        nearness = np.maximum(-up / guess.mount.height_m, ROOM_PER_M) + nearer_per_m
 
         forward_m, left_m, turn_rad = self._exposed_steps(guess)
         turn_rad = turn_rad * guess.turn_ratio + slips[4, :, None] * self._lowness[1]
