@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -9,7 +10,7 @@ from ros2_vistars.cli.main import COMMANDS, main
 def test_help_lists_every_command_and_loads_no_numpy():
     command = [sys.executable, "-X", "importtime", "-m", "ros2_vistars.cli.main", "--help"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
-    assert all(f"\n    {name} " in done.stdout for name in COMMANDS)
+    assert re.findall(r"^    (\w+)\s", done.stdout, re.MULTILINE) == list(COMMANDS)
     assert "numpy" not in done.stderr
 
 
