@@ -132,7 +132,9 @@ def _drive(
     trials: list[Trial], conditions: Conditions, jobs: int, ledger: Ledger, folder: Path
 ) -> None:
     left = [trial for trial in trials if trial not in ledger.outcomes]
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # SIGINT too, since a job that a script starts in the background inherits it ignored.
+    endings = (signal.SIGINT, signal.SIGTERM)
+    before = {ending: signal.signal(ending, signal.default_int_handler) for ending in endings}
     try:
         outcomes = run_trials(left, conditions, jobs)
         done = len(trials) - len(left)
@@ -142,7 +144,8 @@ def _drive(
         print(f"vistars: stopped; to carry on, run it again with --out {folder}", file=sys.stderr)
         raise
     finally:
-        signal.signal(signal.SIGTERM, before)
+        for ending, handler in before.items():
+            signal.signal(ending, handler)
 
 
 def _driver_names(text: str) -> list[str]:
