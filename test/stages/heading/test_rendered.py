@@ -26,4 +26,4 @@ def test_spiral_templates_read_curvature_from_flow_alone(turn_rad_s):
 
 def test_heading_on_kitti(data):
     clip = heading_error._kitti(Config(), data / "heading/kitti_straight")
-    assert np.median(list(heading_error._errors_deg(clip, "mstd"))) < 1.2
+    assert np.median(list(heading_error.errors_deg(clip, "mstd"))) < 1.2
