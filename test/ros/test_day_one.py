@@ -66,6 +66,7 @@ def test_shadow_mode_shows_its_commands_and_passes_only_teleop():
         robot.start("run", "--shadow", *PATIENT)
         robot.reaches("driving", "would command", COMPILE_S)
         until(lambda: any(to_command(message) != STOP for message in shown), "a shadow command")
+        until(lambda: robot.commands, "the guard, which shadow mode does not wait for")
         robot.lasts(5)
         assert {*robot.commands} == {STOP}
         assert not robot.node.count_publishers(f"{robot.space}/vistars/cmd_vel_request")
