@@ -21,6 +21,7 @@ from ros2_vistars.stages.mission.stage import MissionStage
 from ros2_vistars.stages.recognition.stage import RecognitionStage
 from ros2_vistars.stages.route.stage import RouteStage
 from ros2_vistars.stages.segmentation.stage import SegmentationStage
+from ros2_vistars.stages.steering.movers import Encounter
 from ros2_vistars.stages.steering.stage import SteeringStage
 
 
@@ -66,6 +67,8 @@ WIRING = (
 )
 # fmt: on
 
+_LENS = Lens(160, 120, 133.0, 133.0, 79.5, 59.5, distortion=(0.01,))  # for the warm-up
+
 
 @dataclass(frozen=True)
 class Step:
@@ -96,7 +99,7 @@ class Pipeline:
         now: dict[str, Any] = {"sensed": sensed, "order": order}
         for wire, stage in self._stages:
             late = map(self._before.get, wire.takes_late)
-            now[wire.gives] = stage.step(*[now[name] for name in wire.takes], *late)
+            now[wire.gives] = stage.step(*map(now.get, wire.takes), *late)
         self._before = now
         return Step(**now)
 
@@ -111,6 +114,7 @@ def warm_up(config: Config) -> None:
     for with_odometry in (True, False):
         _rehearse(config, records.Order(1, records.Task.GOAL, (2.0, 0.0)), with_odometry)
     _rehearse_events(config)
+    Encounter(records.Mover(1.0, 0.0, 0.0, 0.0, 0.0), Pose(), 0.0).passes_by()
     if config.target.pictures:
         picture = np.random.default_rng(0).integers(0, 256, (48, 48), dtype=np.uint8)
         _rehearse(config, records.Order(1, records.Task.SEEK, pictures=(picture,)), True)
@@ -120,21 +124,21 @@ def warm_up(config: Config) -> None:
 
 def _rehearse(config: Config, order: records.Order, with_odometry: bool) -> Pipeline:
     noise = np.random.default_rng(0).integers(0, 256, (30, 40), dtype=np.uint8)
-    lens, pipeline = Lens.ideal(160, 120, 62.0), Pipeline(config)
+    pipeline = Pipeline(config)
     for index in range(6):
         grown = cv2.resize(noise, (160 + 8 * index, 120 + 6 * index))
         image = np.array(grown[3 * index :, 4 * index :][:120, :160], np.uint8)
         stamp_s = 0.1 * index
         odometry = (records.Odometry(stamp_s - config.camera.delay_s, Pose(0.02 * index)),)
-        frame = records.Frame(stamp_s, image, lens)
+        frame = records.Frame(stamp_s, image, _LENS)
         pipeline.step(records.Sensed(frame, odometry * with_odometry), order)
     return pipeline
 
 
 def _rehearse_events(config: Config) -> None:
     rows, columns = np.indices((120, 24)).reshape(2, -1)
-    lens, pipeline = Lens.ideal(160, 120, 62.0), Pipeline(config)
+    pipeline = Pipeline(config)
     for index in range(3):
         bar = from_columns(np.arange(len(rows)), columns + 8 * index, rows, rows + 1)
-        events = records.Events(0.1 * index, 0.1, 100_000 * index, 160, 120, bar, lens)
+        events = records.Events(0.1 * index, 0.1, 100_000 * index, 160, 120, bar, _LENS)
         pipeline.step(records.Sensed(events), records.Order())

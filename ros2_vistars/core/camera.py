@@ -82,7 +82,10 @@ class Lens:
 
 
 class Mount(NamedTuple):
-    """Where the camera sits: pitch is positive down, yaw left, and roll right side down."""
+    """Where the camera sits: pitch is positive down, yaw left, and roll right side down.
+
+    Several stages ask the same at every step, so the arrays that it returns are shared.
+    """
 
     height_m: float
     forward_m: float
@@ -90,9 +93,9 @@ class Mount(NamedTuple):
     roll_rad: float = 0.0
     yaw_rad: float = 0.0
 
-    @functools.lru_cache(maxsize=4)  # noqa: B019 - several stages ask at every step
+    @functools.lru_cache(maxsize=4)  # noqa: B019
     def rotation(self) -> Doubles:
-        """Return the shared 3x3 matrix that takes a vector from optical axes to the body's."""
+        """Return the 3x3 matrix that takes a vector from optical axes to the body's."""
         cp, sp = math.cos(self.pitch_rad), math.sin(self.pitch_rad)
         cr, sr = math.cos(self.roll_rad), math.sin(self.roll_rad)
         cy, sy = math.cos(self.yaw_rad), math.sin(self.yaw_rad)
@@ -104,16 +107,18 @@ class Mount(NamedTuple):
             ]
         )
 
+    @functools.lru_cache(maxsize=4)  # noqa: B019
     def floor(self) -> Doubles:
         """Return the floor's plane: its dot product with a ray (x, y, 1) is 1 / depth."""
         return self.rotation()[2] / -self.height_m
 
+    @functools.lru_cache(maxsize=4)  # noqa: B019
     def carried(self, step: Pose) -> tuple[Doubles, Doubles]:
         """Return the camera's rotation vector and its travel, in its final axes, over a step."""
         before = step.to_body(self.forward_m, 0.0)
         in_body = [[0.0, 0.0, step.yaw_rad], [self.forward_m - before[0], -before[1], 0.0]]
-        turn_rad, travel_m = in_body @ self.rotation()
-        return turn_rad, travel_m
+        optical = np.array(in_body).dot(self.rotation())
+        return optical[0], optical[1]
 
 
 @dataclass(frozen=True)

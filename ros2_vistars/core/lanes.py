@@ -19,6 +19,7 @@ Lanes = Any
 
 _VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
 _INDEX = ir.IntType(32)
+_WHOLE, _BYTES = ir.VectorType(_INDEX, WIDTH), ir.VectorType(ir.IntType(8), WIDTH)
 
 
 class _LanesType(types.Type):
@@ -41,7 +42,7 @@ def _operation(typer: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _shuffled(builder: Any, vector: Any, order: list[int]) -> Any:
-    return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_INDEX, WIDTH), order))
+    return builder.shuffle_vector(vector, vector, ir.Constant(_WHOLE, order))
 
 
 def _widened(context: Any, builder: Any, value: Any, kind: Any) -> Any:
@@ -56,11 +57,11 @@ def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     array = context.make_array(kind)(context, builder, args[0])
     index = [context.cast(builder, args[i], signature.args[i], types.intp) for i in (1, 2)]
     item = cgutils.get_item_pointer(context, builder, kind, array, index)
-    return builder.bitcast(item, _VECTOR.as_pointer())
+    return builder.bitcast(item, (_BYTES if kind.dtype == types.uint8 else _VECTOR).as_pointer())
 
 
 def _is_image(kind: Any) -> bool:
-    return (kind.dtype, kind.ndim, kind.layout) == (types.float32, 2, "C")
+    return kind.dtype in (types.float32, types.uint8) and (kind.ndim, kind.layout) == (2, "C")
 
 
 @_operation
@@ -68,17 +69,21 @@ def load(_: Any, image: Any, row: Any, column: Any) -> Any:
     """Return `image[row, column : column + 8]`."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, signature, args), align=4)
+        vector = builder.load(_address(context, builder, signature, args), align=1)
+        return builder.uitofp(vector, _VECTOR) if image.dtype == types.uint8 else vector
 
     return (_LANES(image, row, column), build) if _is_image(image) else None
 
 
 @_operation
 def store(_: Any, image: Any, row: Any, column: Any, lanes: Any) -> Any:
-    """Set `image[row, column : column + 8]`."""
+    """Set `image[row, column : column + 8]`. Bytes are rounded down."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[3], _address(context, builder, signature, args), align=4)
+        vector = args[3]
+        if image.dtype == types.uint8:
+            vector = builder.trunc(builder.fptosi(vector, _WHOLE), _BYTES)
+        builder.store(vector, _address(context, builder, signature, args), align=1)
 
     return (types.void(image, row, column, lanes), build) if _is_image(image) else None
 

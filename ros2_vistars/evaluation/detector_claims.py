@@ -10,7 +10,8 @@ from ros2_vistars.evaluation.studies import Figure, Setup
 from ros2_vistars.io.images import GreyDecoder
 from ros2_vistars.stages.flow.detectors import circuits, tiles
 from ros2_vistars.stages.flow.detectors.methods import GradientFlow
-from ros2_vistars.stages.flow.patch import grid_shape, log_image
+from ros2_vistars.stages.flow.matching import log_image
+from ros2_vistars.stages.flow.patch import grid_shape
 from ros2_vistars.stages.flow.settings import FlowSettings
 from ros2_vistars.viz.chart import Chart, charts_svg
 

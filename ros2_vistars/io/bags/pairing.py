@@ -21,11 +21,6 @@ class Arrival(NamedTuple):
     at_s: float
     record: Frame | Events | Odometry | Gyro
 
-    @property
-    def delay_s(self) -> float:
-        """From its stamp to its arrival, which may be decades."""
-        return self.at_s - self.record.stamp_s
-
 
 def pair(
     arrivals: Iterable[Arrival], kinds: Iterable[type], lead_s: float = 0.0
@@ -40,7 +35,7 @@ def pair(
         return Sensed(frame.record, queues[Odometry].take(frame), queues[Gyro].take(frame))
 
     for arrival in arrivals:
-        if isinstance(arrival.record, Frame | Events):
+        if type(arrival.record) not in queues:
             frames.append(arrival)
         else:
             queues[type(arrival.record)].add(arrival)
@@ -88,4 +83,6 @@ class _Queue:
 
 
 def _same_clock(reading: Arrival, frame: Arrival) -> bool:
-    return abs(reading.delay_s - frame.delay_s) < _SAME_CLOCK_S
+    """Say if two records took about as long from stamp to arrival, which may be decades."""
+    stamped_apart_s = reading.record.stamp_s - frame.record.stamp_s
+    return abs(reading.at_s - frame.at_s - stamped_apart_s) < _SAME_CLOCK_S

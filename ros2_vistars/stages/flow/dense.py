@@ -8,7 +8,6 @@ from ros2_vistars.core.errors import RecordingError, SettingError
 from ros2_vistars.core.noise import noise_level
 from ros2_vistars.stages.flow import matching
 from ros2_vistars.stages.flow.method import FlowMethod, Vectors, load_method
-from ros2_vistars.stages.flow.patch import log_image
 from ros2_vistars.stages.flow.settings import FlowSettings
 
 SHORTEST_SIDE_PX = 16
@@ -51,7 +50,7 @@ class Pooled:
 
     def prepare(self, image: Bytes) -> tuple[Bytes, Floats]:
         """Keep the image beside its logarithm."""
-        return image, log_image(image)
+        return image, matching.log_image(image)
 
     def measure(
         self, reference: tuple[Bytes, Floats], current: tuple[Bytes, Floats], guesses_px: Floats

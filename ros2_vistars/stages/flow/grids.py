@@ -2,8 +2,10 @@
 
 import numpy as np
 
-from ros2_vistars.core.arrays import Doubles, Floats
-from ros2_vistars.core.jit import kernel
+from ros2_vistars.core.arrays import Doubles, Floats, Words
+from ros2_vistars.core.jit import inlined, kernel
+
+_SURE, _FEWEST_CELLS = 10.0, 12  # precision in both directions, in 1/px^2
 
 
 @kernel
@@ -26,14 +28,13 @@ def predict(
     tx = r[0, 0] * travel_m[0] + r[0, 1] * travel_m[1] + r[0, 2] * travel_m[2]
     ty = r[1, 0] * travel_m[0] + r[1, 1] * travel_m[1] + r[1, 2] * travel_m[2]
     tz = r[2, 0] * travel_m[0] + r[2, 1] * travel_m[1] + r[2, 2] * travel_m[2]
+    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz), (fx, fy, fz) = r[0], r[1], r[2], floor
     for row in range(rows):
         y = ((row + 0.5) * height / rows - 0.5 - cy) / focal
         for column in range(columns):
             x = ((column + 0.5) * width / columns - 0.5 - cx) / focal
-            far_x = r[0, 0] * x + r[0, 1] * y + r[0, 2]
-            far_y = r[1, 0] * x + r[1, 1] * y + r[1, 2]
-            far_z = r[2, 0] * x + r[2, 1] * y + r[2, 2]
-            on_floor = max(floor[0] * x + floor[1] * y + floor[2], 0.0)
+            far_x, far_y, far_z = xx * x + xy * y + xz, yx * x + yy * y + yz, zx * x + zy * y + zz
+            on_floor = max(fx * x + fy * y + fz, 0.0)
             last = float(nearness[row, column])
             for index, near in enumerate((last if last > on_floor else on_floor, on_floor, 0.0)):
                 scale = 1 / max(far_z + near * tz, 0.2)
@@ -80,30 +81,63 @@ def fill_in(flow_px: Floats, precision: Floats, stiffness: float, sweeps: int) -
 
 
 @kernel
+def recentre(
+    guesses_px: Floats, tried_px: Floats, flow_px: Floats, precision: Floats, scale: float
+) -> None:
+    """Shift full-size guesses by what a level, `scale` times smaller, found its own to be out.
+
+    A shaking camera moves the whole view alike, by more than a match can absorb in one step.
+    """
+    count, du, dv = 0, 0.0, 0.0
+    for row in range(flow_px.shape[0]):
+        for column in range(flow_px.shape[1]):
+            xx, xy, yy = (
+                precision[row, column, 0],
+                precision[row, column, 1],
+                precision[row, column, 2],
+            )
+            u = flow_px[row, column, 0] - tried_px[row, column, 0]
+            v = flow_px[row, column, 1] - tried_px[row, column, 1]
+            agrees = (xx * yy - xy * xy > _SURE * (xx + yy)) & (u * u + v * v < 1)
+            count, du, dv = count + agrees, du + (u if agrees else 0.0), dv + (v if agrees else 0.0)
+    pairs = guesses_px.reshape(-1, 2)
+    for i in range(len(pairs) if count >= _FEWEST_CELLS else 0):
+        pairs[i, 0] += np.float32(scale * du / count)
+        pairs[i, 1] += np.float32(scale * dv / count)
+
+
+@kernel
 def inherit(
     coarse_px: Floats, guesses_px: Floats, shrink: float, rows: int, columns: int
 ) -> Floats:
     """Return guesses for a finer grid: the full-size `guesses_px` divided by `shrink`, with the
     nearest coarse flow, doubled, in second place, and that of two more neighbours last."""
     out = np.empty((3 + len(guesses_px), rows, columns, 2), np.float32)
-    last_row, last_column = coarse_px.shape[0] - 1, coarse_px.shape[1] - 1
-    for row in range(rows):
-        y = row * last_row / max(rows - 1, 1)
-        near_y = int(y + 0.5)
-        next_y = min(max(near_y + (1 if y > near_y else -1), 0), last_row)
-        guess_y = int((row + 0.5) * guesses_px.shape[1] / rows)
-        for column in range(columns):
-            x = column * last_column / max(columns - 1, 1)
-            near_x = int(x + 0.5)
-            next_x = min(max(near_x + (1 if x > near_x else -1), 0), last_column)
-            guess_x = int((column + 0.5) * guesses_px.shape[2] / columns)
-            for axis in range(2):
-                out[min(len(guesses_px), 1), row, column, axis] = (
-                    2 * coarse_px[near_y, near_x, axis]
-                )
-                out[-2, row, column, axis] = 2 * coarse_px[next_y, near_x, axis]
-                out[-1, row, column, axis] = 2 * coarse_px[near_y, next_x, axis]
-                for index in range(len(guesses_px)):
-                    guess = guesses_px[index, guess_y, guess_x, axis]
-                    out[index + (index > 0), row, column, axis] = guess / shrink
+    ys = _sources(rows, coarse_px.shape[0], guesses_px.shape[1])
+    xs = _sources(columns, coarse_px.shape[1], guesses_px.shape[2])
+    for index in range(len(guesses_px)):
+        _spread(guesses_px[index], ys[2], xs[2], 1 / shrink, out[index + (index > 0)])
+    _spread(coarse_px, ys[0], xs[0], 2.0, out[min(len(guesses_px), 1)])
+    _spread(coarse_px, ys[1], xs[0], 2.0, out[-2])
+    _spread(coarse_px, ys[0], xs[1], 2.0, out[-1])
     return out
+
+
+@kernel
+def _sources(count: int, coarse: int, guessed: int) -> Words:
+    """Return, along one axis, each cell's nearest coarse cell, the next nearest, and its guess."""
+    sources = np.empty((3, count), np.uint16)
+    for i in range(count):
+        place = i * (coarse - 1) / max(count - 1, 1)
+        nearest = sources[0, i] = int(place + 0.5)
+        sources[1, i] = min(max(nearest + (1 if place > nearest else -1), 0), coarse - 1)
+        sources[2, i] = int((i + 0.5) * guessed / count)
+    return sources
+
+
+@inlined
+def _spread(flow_px: Floats, ys: Words, xs: Words, scale: float, out: Floats) -> None:
+    for row in range(len(ys)):
+        for column in range(len(xs)):
+            for axis in range(2):
+                out[row, column, axis] = flow_px[ys[row], xs[column], axis] * np.float32(scale)

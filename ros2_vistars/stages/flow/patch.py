@@ -9,17 +9,12 @@ import numpy as np
 from ros2_vistars.core.arrays import Bytes, Floats
 from ros2_vistars.core.noise import noise_level
 from ros2_vistars.stages.flow import grids
-from ros2_vistars.stages.flow.matching import LOG_SCALE, PATCH, match
+from ros2_vistars.stages.flow.matching import PATCH, log_image, match
 from ros2_vistars.stages.flow.method import Vectors
 
-# The offset tames noise in the dark.
-_LOG = (LOG_SCALE * np.log((np.arange(256) + 8) / LOG_SCALE)).astype(np.float32)
 _SMALLEST_LEVEL_PX = 14
-
-
-def log_image(image: Bytes) -> Floats:
-    """Return the lightly blurred logarithm, in which a change of exposure is an offset."""
-    return np.asarray(cv2.LUT(cv2.GaussianBlur(image, (3, 3), 0), _LOG), np.float32)
+_RECENTRING_LEVEL = 2
+_FINEST_GUESSES = 2  # where a later one is right, the level above has found it
 
 
 def grid_shape(height: int, width: int) -> tuple[int, int]:
@@ -56,18 +51,23 @@ class PatchFlow:
             rows, columns = grid_shape(*current.levels[level].shape)
             if level > 1:  # small levels can afford patches that overlap
                 rows, columns = rows + rows // 2, columns + columns // 2
-            tries = grids.inherit(flow_px, guesses_px, 2.0**level, rows, columns)
+            likely_px = guesses_px if level else guesses_px[:_FINEST_GUESSES]
+            tries = grids.inherit(flow_px, likely_px, 2.0**level, rows, columns)
             expected_px = tries[min(len(guesses_px), 1)]
             vectors = self._match(reference, current, level, tries, expected_px)
             if level:
                 flow_px = grids.fill_in(vectors.flow_px, vectors.precision, 2.0, 2)
+            if level == _RECENTRING_LEVEL:
+                guesses_px = guesses_px.copy()
+                grids.recentre(guesses_px, tries[0], vectors.flow_px, vectors.precision, 2.0**level)
         return vectors
 
     def _match(
         self, reference: Pyramid, current: Pyramid, level: int, tries: Floats, expected_px: Floats
     ) -> Vectors:
         images, noise = (reference.levels[level], current.levels[level]), current.noise / 2**level
-        return Vectors(*match(*images, noise, tries, expected_px, self._steps))
+        steps = self._steps // 2 if level else self._steps  # a coarse level need only come close
+        return Vectors(*match(*images, noise, tries, expected_px, steps))
 
     def dense(self, first: Bytes, second: Bytes) -> Floats:
         """Return how far each pixel of `first` moves."""

@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 
 from ros2_vistars.core.arrays import Floats
+from ros2_vistars.core.pose import wrap
 from ros2_vistars.core.records import Flow, SelfMotion, Stride, Trace, View
 from ros2_vistars.stages.flow import grids, traces
 from ros2_vistars.stages.flow.dense import Pooled
@@ -103,15 +104,15 @@ def _reach(view: View) -> float:
 
 
 def _follows(view: View, last: View) -> bool:
-    same = view.epoch == last.epoch and view.camera == last.camera
+    same = view.epoch == last.epoch and (view.camera is last.camera or view.camera == last.camera)
     return same and view.stamp_s - last.stamp_s < _LONGEST_GAP_S
 
 
 def _apart(view: View, earlier: View, before: SelfMotion | None) -> tuple[float, float]:
     """Return the distance and angle between two views, by odometry or at the last step's rates."""
     if view.pose and earlier.pose:
-        step = view.pose.since(earlier.pose)
-        return math.hypot(step.x_m, step.y_m), abs(step.yaw_rad)
+        x_m, y_m, yaw_rad = earlier.pose
+        return view.pose.distance_m(x_m, y_m), abs(wrap(view.pose.yaw_rad - yaw_rad))
     if before is None or not before.span_s:
         return math.inf, 0.0
     scale = (view.stamp_s - earlier.stamp_s) / before.span_s

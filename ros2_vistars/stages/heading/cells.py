@@ -12,7 +12,7 @@ import numpy as np
 
 from ros2_vistars.core.arrays import Doubles, Floats
 from ros2_vistars.core.jit import kernel
-from ros2_vistars.core.lanes import WIDTH
+from ros2_vistars.core.lanes import WIDTH, load, store
 from ros2_vistars.core.records import Flow
 
 X, Y, EX, EY, PXX, PXY, PYY = range(7)
@@ -34,22 +34,27 @@ def _derotated(
     xy: Floats, flow_px: Floats, precision: Floats, pinhole: tuple[float, ...], r: Doubles
 ) -> Floats:
     _, _, focal, cx, cy = pinhole
-    rows, columns = xy.shape[:2]
-    cells = np.zeros((7, -(-rows * columns // WIDTH) * WIDTH), np.float32)
-    for row in range(rows):
-        for column in range(columns):
-            x, y = (xy[row, column, 0] - cx) / focal, (xy[row, column, 1] - cy) / focal
-            rx, ry = x - flow_px[row, column, 0] / focal, y - flow_px[row, column, 1] / focal
-            scale = 1 / (r[0, 2] * rx + r[1, 2] * ry + r[2, 2])
-            was_x = (r[0, 0] * rx + r[1, 0] * ry + r[2, 0]) * scale
-            was_y = (r[0, 1] * rx + r[1, 1] * ry + r[2, 1]) * scale
-            trace = (precision[row, column, 0] + precision[row, column, 2]) * focal**2
-            trust = focal**2 / (1 + trace / 2 * _WARP**2 * ((x - was_x) ** 2 + (y - was_y) ** 2))
-            i = row * columns + column
-            cells[X, i], cells[Y, i] = was_x, was_y
-            cells[EX, i], cells[EY, i] = x - was_x, y - was_y
-            for part in range(3):
-                cells[PXX + part, i] = precision[row, column, part] * trust
+    count = xy.size // 2
+    cells = np.zeros((7, -(-count // WIDTH) * WIDTH), np.float32)
+    for first, grid in ((X, xy), (EX, flow_px), (PXX, precision)):
+        parts = grid.reshape(count, -1)
+        for part in range(parts.shape[1]):
+            line = cells[first + part]
+            for i in range(count):
+                line[i] = parts[i, part]
+    for i in range(0, count, WIDTH):
+        x, y = (load(cells, X, i) - cx) * (1 / focal), (load(cells, Y, i) - cy) * (1 / focal)
+        rx, ry = x - load(cells, EX, i) * (1 / focal), y - load(cells, EY, i) * (1 / focal)
+        scale = 1 / (r[0, 2] * rx + r[1, 2] * ry + r[2, 2])
+        was_x = (r[0, 0] * rx + r[1, 0] * ry + r[2, 0]) * scale
+        was_y = (r[0, 1] * rx + r[1, 1] * ry + r[2, 1]) * scale
+        u, v = x - was_x, y - was_y
+        trace = (load(cells, PXX, i) + load(cells, PYY, i)) * focal**2
+        trust = focal**2 / (1 + trace * (_WARP**2 / 2) * (u * u + v * v))
+        for row, lanes in enumerate((was_x, was_y, u, v)):
+            store(cells, row, i, lanes)
+        for row in range(PXX, PYY + 1):
+            store(cells, row, i, load(cells, row, i) * trust)
     return cells
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from ros2_vistars.core.arrays import Doubles, Floats
 from ros2_vistars.core.records import Flow
 from ros2_vistars.stages.heading.cells import EX, EY, X, Y, corners, derotated
-from ros2_vistars.stages.heading.refine import UNKNOWNS, refine
+from ros2_vistars.stages.heading.refine import UNKNOWNS, line_of_travel, refine
 from ros2_vistars.stages.heading.settings import HeadingSettings
 from ros2_vistars.stages.heading.templates import TemplateSheet
 
@@ -28,7 +29,8 @@ class Expected(NamedTuple):
     near_sd: float = 1.0  # of travel over depth
 
 
-class Fit(NamedTuple):
+@dataclass
+class Fit:
     """Self-motion as offsets from `base_rad` and `axes[2]`; `refine` names the unknowns."""
 
     cells: Floats
@@ -38,16 +40,9 @@ class Fit(NamedTuple):
     covariance: Doubles
     travels: bool = True
 
-    @property
-    def turn_rad(self) -> Doubles:
-        """The rotation vector."""
-        return self.base_rad + self.unknowns[:3]
-
-    @property
-    def direction(self) -> Doubles:
-        """The line of travel, as a unit vector."""
-        vector = self.axes[2] + self.unknowns[4:] @ self.axes[:2]
-        return vector / math.hypot(*vector)
+    def __post_init__(self) -> None:
+        self.turn_rad = self.base_rad + self.unknowns[:3]  # the rotation vector
+        self.direction = line_of_travel(self.unknowns, self.axes)
 
 
 class Estimator(Protocol):
@@ -82,11 +77,10 @@ class Mstd:
                 return None
             direction = self._sheet.compete(sample, expected.turn_sd_rad)
         axes, spread = axes_about(direction), expected.direction_sd_rad
-        winner, turn_rad = self._sheet.choose(sample, axes, expected.turn_sd_rad, spread)
-        mean = np.zeros(UNKNOWNS)
-        start = np.concatenate([turn_rad, [0.0], axes[:2] @ winner])
-        sd = np.array([*expected.turn_sd_rad, expected.shear_sd, spread, spread])
-        if math.hypot(*turn_rad) > 0.01:  # too large to treat as linear
+        start = self._sheet.choose(sample, axes, expected.turn_sd_rad, spread)
+        mean, turn_rad = np.zeros(UNKNOWNS), start[:3].copy()
+        sd = np.array([*expected.turn_sd_rad.tolist(), expected.shear_sd, spread, spread])
+        if math.hypot(*turn_rad.tolist()) > 0.01:  # too large to treat as linear
             base_rad, mean[:3], start[:3] = base_rad + turn_rad, -turn_rad, 0.0
             cells = derotated(flow, base_rad)
         unknowns, covariance, misfit = refine(cells, axes, start, mean, sd, expected.near_sd)

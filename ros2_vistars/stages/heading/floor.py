@@ -2,6 +2,7 @@
 
 import math
 
+import cv2
 import numpy as np
 
 from ros2_vistars.core.arrays import Doubles, Floats
@@ -14,6 +15,7 @@ _FIRST_SD = np.array([0.03, 0.12, 0.04])  # of the plane: roll, relative height,
 _DRIFT_SD = np.array([2e-4, 1e-3, 3e-4])
 _FRAME_SD = np.array([0.01, 0.04, 0.008])  # what every cell of one frame gets wrong together
 _YAW_SD_RAD = 0.04
+_IDENTITY = np.eye(3)
 
 
 class MountTracker:
@@ -44,20 +46,20 @@ class MountTracker:
             cells, nearness, variance, self.told.height_m, self._plane, self._covariance
         )
         doubt = self._covariance + self._shared
-        gain = self._covariance @ np.linalg.inv(np.eye(3) + information @ doubt)
-        self._covariance = self._covariance - gain @ information @ self._covariance
-        self._move(gain @ pull, 0.0)
+        gain = self._covariance.dot(cv2.invert(_IDENTITY + information.dot(doubt))[1])
+        self._covariance = self._covariance - gain.dot(information).dot(self._covariance)
+        self._move(gain.dot(pull), 0.0)
 
     def see_heading(self, direction: Doubles, left_rad: float, variance: float) -> None:
         """Learn from a direction of travel that is `left_rad` from where the mount puts it."""
-        dip = direction @ self._plane
-        level = direction - self._plane * dip / (self._plane @ self._plane)
-        spread = self._covariance @ level
-        gain = spread / (level @ spread + variance)
-        self._covariance = self._covariance - np.outer(gain, spread)
+        dip = direction.dot(self._plane)
+        level = direction - self._plane * (dip / self._plane.dot(self._plane))
+        spread = self._covariance.dot(level)
+        gain = spread / (level.dot(spread) + variance)
+        self._covariance = self._covariance - gain[:, None] * spread
         share = self._yaw_variance / (self._yaw_variance + variance)
         self._yaw_variance = (1 - share) * self._yaw_variance + _DRIFT_SD[2] ** 2
-        self._move(-gain * dip, -share * left_rad)
+        self._move(gain * -dip, -share * left_rad)
 
     def _move(self, plane_step: Doubles, yaw_step_rad: float) -> None:
         self._plane = self._plane + plane_step

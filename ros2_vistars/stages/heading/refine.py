@@ -32,6 +32,12 @@ def _unpacked(unknowns: Doubles, axes: Doubles) -> tuple[float, ...]:
     return unknowns[0], unknowns[1], unknowns[2], unknowns[3], tx, ty, tz
 
 
+@kernel
+def line_of_travel(unknowns: Doubles, axes: Doubles) -> Doubles:
+    """Return the heading as a unit vector."""
+    return np.array(_unpacked(unknowns, axes)[4:])
+
+
 @inlined
 def _remainder(cells: Floats, i: int, state: tuple[float, ...]) -> tuple[Lanes, ...]:
     """Return the flow less rotation, the template vector d, precision times d, and d times that."""

@@ -52,7 +52,7 @@ class HeadingStage:
             self._tracker = floor.MountTracker(flow.camera.mount)
         expected = self._from_odometry(flow.stride) if flow.stride else self._from_habit(flow)
         fit = self._estimate(flow, expected) if flow.span_s else None
-        if fit is None or not math.isfinite(fit.unknowns.sum()):
+        if fit is None or not math.isfinite(_length(fit.unknowns)):
             return _unknown(flow, self._tracker.mount)
         maps = read(fit.cells, fit.axes, fit.unknowns, fit.covariance)
         stalled = False
@@ -68,7 +68,7 @@ class HeadingStage:
     def _from_odometry(self, stride: Stride) -> Expected:
         mount, settings = self._tracker.mount, self._settings
         turn_rad, travel_m = mount.carried(stride.whole)
-        distance_m = math.hypot(*travel_m) + 1e-7
+        distance_m = _length(travel_m) + 1e-7
         late_rad = settings.timing_s * abs(stride.turn_change_rad_s)
         scrub_rad = 0.04 * abs(stride.whole.yaw_rad)
         shake_rad = settings.shake_rad
@@ -91,20 +91,21 @@ class HeadingStage:
         mount = self._tracker.mount
         travel_m = mount.carried(stride.whole)[1]
         last_turn_rad, last_travel_m = mount.carried(stride.last)
-        distance_m, last_m = math.hypot(*travel_m), math.hypot(*last_travel_m)
+        distance_m, last_m = _length(travel_m), _length(last_travel_m)
         rotation = last_turn_rad / flow.step_s + (fit.turn_rad - expected.turn_rad) / flow.span_s
         if distance_m < 0.02 * mount.height_m:
             return _Travel(0.0, np.full(3, math.nan), rotation, distance_m + _SLIP_M)
-        correction = fit.direction - travel_m / distance_m
+        by_wheels = travel_m / distance_m
+        correction = fit.direction - by_wheels
         last = last_travel_m / last_m + correction if last_m > 1e-4 else np.full(3, math.nan)
 
         # Take the prior back out of the fit, or the tracker would hear its own opinion.
         kept = max(fit.covariance[4, 4], fit.covariance[5, 5]) / expected.direction_sd_rad**2
         telling = kept < 0.7 and stride.whole.x_m > 0.2 * mount.height_m
         if telling and self._steps % _LESSON_EVERY == 1:
-            seen = travel_m / distance_m + correction / (1 - kept)
+            seen = by_wheels + correction / (1 - kept)
             variance = expected.direction_sd_rad**2 * kept / (1 - kept) + (2 * _WOBBLE_RAD) ** 2
-            self._tracker.see_heading(seen, -(fit.axes[0] @ correction) / (1 - kept), variance)
+            self._tracker.see_heading(seen, -fit.axes[0].dot(correction) / (1 - kept), variance)
         late_m = self._settings.timing_s * stride.speed_change_m_s
         sd_m = math.hypot(late_m, _LEVER_M * stride.whole.yaw_rad, _SLIP_M)
         return _Travel(distance_m, last, rotation, sd_m)
@@ -184,6 +185,10 @@ class HeadingStage:
             expansion_variance=grids[3],
             stalled=stalled,
         )
+
+
+def _length(vector: Doubles) -> float:
+    return math.hypot(*vector.tolist())
 
 
 def _unknown(flow: Flow, mount: Mount) -> SelfMotion:

@@ -56,12 +56,21 @@ class TemplateSheet:
 
     def choose(
         self, corners: Floats, axes: Doubles, turn_sd_rad: Doubles, heading_sd_rad: float
-    ) -> tuple[Doubles, Doubles]:
-        """Return the best fine template near `axes[2]`, and the rotation that it leaves."""
-        lattice = self._fine @ axes
-        scores = score(corners, lattice, turn_sd_rad)
-        best = np.argmin(scores[:, 0] + 2 * (1 - self._fine[:, 2]) / heading_sd_rad**2)
-        return lattice[best], scores[best, 1:]
+    ) -> Doubles:
+        """Return the best fine template near `axes[2]`, as the unknowns of `refine`."""
+        scores = score(corners, self._fine.dot(axes), turn_sd_rad)
+        return _winner(scores, self._fine, heading_sd_rad)
+
+
+@kernel
+def _winner(scores: Doubles, lattice: Doubles, heading_sd_rad: float) -> Doubles:
+    best, least = 0, np.inf
+    for k in range(len(lattice)):
+        cost = scores[k, 0] + 2 * (1 - lattice[k, 2]) / heading_sd_rad**2
+        if cost < least:
+            best, least = k, cost
+    _, wx, wy, wz = scores[best]
+    return np.array((wx, wy, wz, 0.0, lattice[best, 0], lattice[best, 1]))
 
 
 @inlined

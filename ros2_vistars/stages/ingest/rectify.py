@@ -8,9 +8,11 @@ import numpy as np
 
 from ros2_vistars.core.arrays import Bytes, Doubles
 from ros2_vistars.core.camera import Camera, Lens
+from ros2_vistars.stages.ingest.resample import Resampler
 from ros2_vistars.stages.ingest.settings import CameraSettings
 
 _SHORTEST_SIDE_PX = 48
+_ZOOM_STEP = 0.995
 
 
 class Rectifier:
@@ -27,11 +29,12 @@ class Rectifier:
             small.width, small.height, small.fx, cx, cy, settings.mount, small, settings.upside_down
         )
         shortest_px = small.width / 2 / math.tan(math.radians(settings.working_fov_deg) / 2)
-        self._maps = None
+        self._undistort = None
         if not _is_pinhole(small) or small.fx < shortest_px:
             camera = _widest(camera, shortest_px)
-            source = camera.to_source(_pixels(camera)).astype(np.float32)
-            self._maps = cv2.convertMaps(source[..., 0], source[..., 1], cv2.CV_16SC2)
+            source = camera.to_source(_pixels(camera))
+            corner = np.array([small.width - 1, small.height - 1])
+            self._undistort = Resampler(corner - source if settings.upside_down else source)
         self.camera = replace(camera, lens=lens)
 
     def __call__(self, image: Bytes) -> Bytes:
@@ -44,13 +47,10 @@ class Rectifier:
             pixels = cv2.resize(pixels, half, interpolation=cv2.INTER_AREA)
         if pixels.shape[::-1] != size:
             pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_LINEAR)
-        if self._maps is not None:
-            pixels = cv2.remap(
-                pixels, *self._maps, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
-            )
-        elif self.camera.upside_down:
+        if self.camera.upside_down:
             pixels = cv2.flip(pixels, -1)
-        return np.require(pixels, np.uint8, ["C", "W"])
+        upright = np.require(pixels, np.uint8, ["C", "W"])
+        return self._undistort(upright) if self._undistort else upright
 
 
 def _is_pinhole(lens: Lens) -> bool:
@@ -67,13 +67,11 @@ def _widest(camera: Camera, shortest_px: float) -> Camera:
     pixels = _pixels(camera)
     border = np.concatenate([pixels[0, ::8], pixels[-1, ::8], pixels[::8, 0], pixels[::8, -1]])
     corner = (camera.width - 0.5, camera.height - 0.5)
-    best = replace(camera, focal_px=max(2 * camera.focal_px, shortest_px))
-    reach = np.zeros(len(border))
-    while best.focal_px * 0.995 >= shortest_px:
-        wider = replace(best, focal_px=best.focal_px * 0.995)
-        source = wider.to_source(border)
-        further = np.hypot(*(source - (camera.lens.cx, camera.lens.cy)).T)
-        if (source < -0.5).any() or (source > corner).any() or (further < reach).any():
-            break
-        best, reach = wider, further
-    return best
+    centre, longest_px = (camera.cx, camera.cy), max(2 * camera.focal_px, shortest_px)
+    zooms = _ZOOM_STEP ** np.arange(1 + int(math.log(shortest_px / longest_px, _ZOOM_STEP)))
+    scale = camera.focal_px / (longest_px * zooms[:, None, None])
+    source = camera.to_source(centre + (border - centre) * scale)
+    reach = np.abs((source - (camera.lens.cx, camera.lens.cy)) @ (1, 1j))
+    leaves = ((source < -0.5) | (source > corner)).any(axis=(1, 2))
+    fails = leaves[1:] | (np.diff(reach, axis=0) < 0).any(axis=1)
+    return replace(camera, focal_px=float(longest_px * zooms[np.append(fails, True).argmax()]))

@@ -73,8 +73,8 @@ class IngestStage:
         )
         image = rectifier(frame.image)
         pose, speed_m_s, turn_rad_s = moving or (None, 0.0, 0.0)
-        repeated = self._fresh is not None and np.array_equal(image, self._fresh.image)
-        mean, deviation = (float(value[0, 0]) for value in cv2.meanStdDev(image))
+        repeated = self._fresh is not None and _same(image, self._fresh.image)
+        mean, deviation = (value.item() for value in cv2.meanStdDev(image[::4]))
 
         fault = None
         if mean + 2 * deviation < _BLACK_LEVEL:
@@ -127,6 +127,13 @@ class IngestStage:
         detail = min(cv2.absdiff(image[:, 1:], image[:, :-1]).mean() / _DETAILED, 1.0)
         moved = max(math.hypot(*step[:2]) / _VISIBLE_STEP_M, abs(step.yaw_rad) / _VISIBLE_TURN_RAD)
         return bool(moved * detail > 1)
+
+
+def _same(image: Bytes, other: Bytes) -> bool:
+    middle = len(image) // 2  # one row nearly always tells
+    return image[middle].tobytes() == other[middle : middle + 1].tobytes() and np.array_equal(
+        image, other
+    )
 
 
 def _out_of_step(lag_s: float) -> Status:

@@ -1,6 +1,7 @@
 """Obstacles as points in odometry's frame, each with evidence that sight adds to or takes from."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -60,14 +61,20 @@ class PointMemory:
             point = (*pose.to_world(ahead_m, left_m), _CERTAIN, -math.inf, 0.0, 1.0, 0.0, 0.0, 0.0)
             self._points[self._count - 1] = point
 
-    def erase(self, mover: Mover) -> None:
-        """Forget a mover's trail. What hangs stays: a shelf looks like a thing that comes on."""
-        points = self._points[: self._count]
-        offset = (points[:, _X] - mover.x_m) + 1j * (points[:, _Y] - mover.y_m)
-        velocity = complex(mover.vx_m_s, mover.vy_m_s)
-        ago_s = np.clip(-(offset / velocity).real, 0.0, _TRAIL_S)
-        inside = np.abs(offset + ago_s * velocity) < mover.radius_m + 0.06
-        points[inside & (points[:, _HANGING] == 0), _EVIDENCE] = 0.0
+    def erase(self, movers: Sequence[Mover]) -> None:
+        """Forget movers' trails. What hangs stays: a shelf looks like a thing that comes on."""
+        _erase(self._points[: self._count], np.array(movers, float).reshape(-1, len(Mover._fields)))
+
+
+@kernel
+def _erase(points: Doubles, movers: Doubles) -> None:
+    for x_m, y_m, vx, vy, radius_m in movers:
+        for point in points:
+            dx, dy = point[_X] - x_m, point[_Y] - y_m
+            ago_s = min(max(-(dx * vx + dy * vy) / (vx * vx + vy * vy), 0.0), _TRAIL_S)
+            inside = (dx + ago_s * vx) ** 2 + (dy + ago_s * vy) ** 2 < (radius_m + 0.06) ** 2
+            if inside and not point[_HANGING]:
+                point[_EVIDENCE] = 0.0
 
 
 @inlined

@@ -50,8 +50,7 @@ class MemoryStage:
         scan = segments.scan
         camera = pose.then(Pose(scan.forward_m))
         movers = self._movers.see(segments.objects, camera, step_s)
-        for mover in movers:
-            self._points.erase(mover)
+        self._points.erase(movers)
         obstacles_m = self._points.see(scan, self._look(view, motion, camera, step_s, moved_m))
         ahead_m, behind_m = self._floor.see(scan, pose, self._travelled_m)
         hidden_m = self._floor.unseen(self._points.behind(pose), self._travelled_m)

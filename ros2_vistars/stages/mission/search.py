@@ -18,6 +18,7 @@ _CELL_M, _SIDE = 0.05, 256
 _HORIZON_M = 5.0  # a farther goal is drawn in to this
 _SIGHT_CELLS = 50
 _BARRIER, _CROWDING, _HABIT, _GREED = 80.0, 3.0, 0.8, 1.1
+_FAMILIAR, _REACHED, _EXPANDED = 1, 2, 4  # bits of a cell's state
 _STEPS = ((1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (1, -1), (-1, 1), (-1, -1))
 
 
@@ -35,7 +36,7 @@ class Searcher:
     def __init__(self, radius_m: float, berth_m: float) -> None:
         self._radii = (radius_m / _CELL_M, (radius_m + berth_m) / _CELL_M)
         self._path = np.empty((0, 2), np.int32)  # in cells of odometry's frame
-        self._grids = np.empty((3, _SIDE, _SIDE), np.float32)
+        self._grids = np.empty((2, _SIDE, _SIDE), np.float32)
 
     def __call__(self, obstacles_m: Floats, pose: Pose, goal_m: tuple[float, float]) -> Way:
         """Return the way from a pose to a goal."""
@@ -97,16 +98,16 @@ def _search(
     """Return the path's cells, the index of the last in sight, and that of the first barrier."""
     tight, easy = radii
     origin = ((start[0] + end[0] - _SIDE) // 2, (start[1] + end[1] - _SIDE) // 2)
-    room2, cost, discount = grids[0], grids[1], grids[2]
-    for grid, value in ((room2, easy * easy), (cost, math.inf), (discount, 1.0)):
-        grid.ravel().fill(value)
+    room2, cost = grids[0], grids[1]
+    room2.ravel().fill(easy * easy)
+    state = np.zeros((_SIDE, _SIDE), np.uint8)
     _stamp(room2, obstacles_m, origin, easy)
     for i in range(len(habit)):
         x, y = habit[i, 0] - origin[0], habit[i, 1] - origin[1]
         if 2 <= x < _SIDE - 2 and 2 <= y < _SIDE - 2:
             for row in range(x - 2, x + 3):
                 for column in range(y - 2, y + 3):
-                    discount[row, column] = _HABIT
+                    state[row, column] = _FAMILIAR
 
     came = np.empty((_SIDE, _SIDE), np.int8)
     first_x, first_y = x, y = start[0] - origin[0], start[1] - origin[1]
@@ -117,16 +118,18 @@ def _search(
         x, y = divmod(heapq.heappop(queue)[1], _SIDE)
         if (x - end_x) ** 2 + (y - end_y) ** 2 <= slack**2:
             break
-        if discount[x, y] == 0:  # already expanded
+        if state[x, y] & _EXPANDED:
             continue
-        discount[x, y] = 0.0
+        state[x, y] |= _EXPANDED
         for way, (dx, dy) in enumerate(_STEPS):
             nx, ny = x + dx, y + dy
-            if 0 <= nx < _SIDE and 0 <= ny < _SIDE and discount[nx, ny]:
+            if 0 <= nx < _SIDE and 0 <= ny < _SIDE and not state[nx, ny] & _EXPANDED:
                 length = math.sqrt(2.0) if dx and dy else 1.0
-                total = cost[x, y] + length * discount[nx, ny] * _toll(room2[nx, ny], tight, easy)
-                if total < cost[nx, ny]:
+                length *= _HABIT if state[nx, ny] & _FAMILIAR else 1.0
+                total = cost[x, y] + length * _toll(room2[nx, ny], tight, easy)
+                if not state[nx, ny] & _REACHED or total < cost[nx, ny]:
                     cost[nx, ny], came[nx, ny] = total, way
+                    state[nx, ny] |= _REACHED
                     left = math.sqrt((nx - end_x) ** 2 + (ny - end_y) ** 2)
                     heapq.heappush(queue, (total + _GREED * _HABIT * left, nx * _SIDE + ny))
 

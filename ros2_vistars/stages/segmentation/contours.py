@@ -49,6 +49,16 @@ def _first_contour(profile: Floats, start: int, stop: int, threshold: float) -> 
     return ENDLESS
 
 
+@inlined
+def _sample(image: Bytes, x: float, slope: float, profile: Floats) -> None:
+    """Average across a line that runs down an image. It steps in whole numbers, for speed."""
+    at, step = np.uint64(x * 2**32), np.uint64(np.int64(slope * 2**32))
+    for row in range(len(profile)):
+        line, left = image[row], np.uint32(at >> np.uint64(32))
+        three = np.int32(line[left] + line[left + np.uint8(1)] + line[left + np.uint8(2)])
+        profile[row], at = np.float32(three) * np.float32(1 / _WIDTH), at + step
+
+
 @kernel
 def blank_feet(
     image: Bytes,
@@ -80,10 +90,10 @@ def blank_feet(
         horizon = int(cy + focal * ly / lz + 0.5)
         start = stop = max(horizon - margin, 0)
         slope, x = -b / a, cx - (b * (start - cy) + c * focal) / a + 0.5
-        while stop < height and 1 <= x < width - 1:
-            row, left = np.uint32(stop), np.uint32(x - 1)  # unsigned indices skip wrapping round
-            three = image[row, left] + image[row, left + 1] + image[row, left + 2]
-            profile[row], stop, x = three / _WIDTH, stop + 1, x + slope
+        if start < height and 1 <= x < width - 1:
+            room = (x - 1 if slope < 0 else width - 1.01 - x) / (abs(slope) + 1e-9)
+            stop = int(min(start + room + 1, height))
+            _sample(image[start:stop], x - 1, slope, profile[start:stop])
         tall = low = far = math.nan
         if horizon > 1 and stop > horizon + 4 * margin:
             tall = _first_contour(profile, start, stop, threshold)

@@ -60,8 +60,8 @@ class ObjectReader:
         self._settings, self._robot, self._camera, self._motion = settings, robot, camera, motion
         self._bearings, self._table = bearings, table
         self._to_body = motion.mount.rotation()
-        self._axes = self._to_body.T.tolist()
-        self._ahead_m, self._left_m, _ = (self._to_body @ motion.travel_m).tolist()
+        self._axes = self._to_body.T.ravel().tolist()
+        self._ahead_m, self._left_m, _ = self._to_body.dot(motion.travel_m).tolist()
         self._turn_variance = float(motion.turn_covariance[1, 1])
 
     def read(
@@ -140,6 +140,7 @@ class ObjectReader:
 
     def _pixel(self, bearing_rad: float, dip: float) -> tuple[float, float]:
         cos, sin, camera = math.cos(bearing_rad), math.sin(bearing_rad), self._camera
-        x, y, z = [cos * ahead + sin * left - dip * up for ahead, left, up in self._axes]
-        scale = camera.focal_px / (z or 1e-9)
+        xa, xl, xu, ya, yl, yu, za, zl, zu = self._axes
+        x, y = cos * xa + sin * xl - dip * xu, cos * ya + sin * yl - dip * yu
+        scale = camera.focal_px / (cos * za + sin * zl - dip * zu or 1e-9)
         return camera.cx + x * scale, camera.cy + y * scale

@@ -56,7 +56,7 @@ class SegmentationStage:
         table = rays.collapse(kinds, places, cell_rays, feet, mount.height_m, cell_rad)
 
         groups = grouping.group(table)
-        ahead_m, left_m, _ = (to_body @ motion.travel_m).tolist()
+        ahead_m, left_m, _ = to_body.dot(motion.travel_m).tolist()
         cells = (kinds, places, cell_rays)
         grouping.fit(
             groups,
@@ -85,7 +85,7 @@ class SegmentationStage:
             settings.lowest_heights,
             max(self._robot.height_m, mount.height_m) + settings.headroom_m,
             mount.height_m,
-            float(motion.turn_covariance.trace()),
+            sum(motion.turn_covariance.diagonal().tolist()),
             float(motion.travel_sd_m),
         )
         vectors = (flow.xy, motion.parallax_px, flow.precision)

@@ -8,6 +8,7 @@ import math
 import numpy as np
 
 from ros2_vistars.core.arrays import Floats
+from ros2_vistars.core.jit import kernel
 from ros2_vistars.core.pose import wrap
 from ros2_vistars.core.records import Intent, Steering, Surroundings
 from ros2_vistars.core.robot import STOP, Command, RobotSettings
@@ -18,6 +19,7 @@ from ros2_vistars.stages.steering.settings import SteeringSettings
 _STEP_RAD = math.radians(2.0)
 _BEARINGS_RAD = (np.arange(-90, 90) * _STEP_RAD).astype(np.float32)
 _RAYS = np.stack([np.cos(_BEARINGS_RAD), np.sin(_BEARINGS_RAD)])
+_NOTHING = np.zeros_like(_BEARINGS_RAD)
 _FACING_RAD = 0.9  # with the peak farther round than this, the robot turns on the spot to look
 _BRAKING_S = 0.9
 _SIDE_ROOM_M = 0.015
@@ -46,7 +48,7 @@ class SteeringStage:
         oncoming = [each for each in encounters if each not in passing]
 
         terms = self._terms(intent, points_m, oncoming)
-        chosen_rad = _peak_rad(sum(terms.values(), start=np.zeros_like(_BEARINGS_RAD)))
+        chosen_rad = _peak_rad(sum(terms.values(), start=_NOTHING))
         ahead_m, behind_m = obstacles.room_m(points_m, robot.half_width_m + _SIDE_ROOM_M)
         if intent.retreat:
             wanted = Command(-settings.creep_m_s * (behind_m > robot.radius_m + 0.03), 0.0)
@@ -68,14 +70,15 @@ class SteeringStage:
         push = obstacles.repulsion(
             points_m, _RAYS, self._robot.radius_m, settings.margin_m, reach_m
         )
-        threat = np.zeros_like(push)
+        movers = _NOTHING
         for each in oncoming:
-            threat += each.threat(_BEARINGS_RAD, settings.speed_m_s, settings.turn_rad_s)
+            threat = each.threat(_BEARINGS_RAD, settings.speed_m_s, settings.turn_rad_s)
+            movers = movers - (settings.mover_weight * threat).astype(np.float32)
         return {
-            "goal": _attraction(intent.bearing_rad),
+            "goal": _attraction(float(intent.bearing_rad)),
             "heading": self._heading,
             "obstacles": -settings.obstacle_weight * push,
-            "movers": -settings.mover_weight * threat,
+            "movers": movers,
         }
 
     def _speed_m_s(
@@ -106,10 +109,14 @@ class SteeringStage:
         return request
 
 
+@kernel
 def _attraction(bearing_rad: float) -> Floats:
     """Return a peak at a bearing that falls by about one for each radian away."""
-    away = np.pi - np.abs(np.abs(_BEARINGS_RAD - np.float32(bearing_rad)) - np.pi)
-    return (1 - np.hypot(away, 0.1)).astype(np.float32)
+    pull = np.empty_like(_BEARINGS_RAD)
+    for i in range(len(pull)):
+        away = math.pi - abs(abs(_BEARINGS_RAD[i] - bearing_rad) - math.pi)
+        pull[i] = 1 - math.sqrt(away**2 + 0.1**2)
+    return pull
 
 
 def _peak_rad(field: Floats) -> float:

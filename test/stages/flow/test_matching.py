@@ -49,6 +49,13 @@ def test_an_edge_knows_only_its_normal_flow_and_a_blank_knows_nothing():
     assert (precision[:, :18, 0] > 0).mean() < 0.05
 
 
+@pytest.mark.parametrize("shape", [(2, 2), (15, 20), (33, 77)])
+def test_the_log_image_agrees_with_opencv(shape):
+    image = np.random.default_rng(0).integers(0, 256, shape, dtype=np.uint8)
+    slow = 128 * np.log((cv2.GaussianBlur(image, (3, 3), 0) + 8.0) / 128)
+    np.testing.assert_allclose(matching.log_image(image), slow, atol=1e-4)
+
+
 def test_precision_agrees_with_slow_code():
     reference, current = (waves(*shift).astype(np.float32) for shift in ((0, 0), (1.4, 0.3)))
     guess = np.full((30, 40, 2), (1.5, 0.25), np.float32)

@@ -1,9 +1,11 @@
+import cv2
 import numpy as np
 import pytest
 
 from ros2_vistars.core.camera import Lens
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.core.records import Frame, Odometry, Sensed, State
+from ros2_vistars.stages.ingest.resample import Resampler
 from ros2_vistars.stages.ingest.settings import CameraSettings
 from ros2_vistars.stages.ingest.stage import IngestStage
 
@@ -57,3 +59,14 @@ def test_a_repeated_picture_is_frozen_only_once_the_robot_has_moved():
 def test_stamps_from_two_clocks_are_named():
     view = view_of(IngestStage(CameraSettings()), 10.0, odometry_s=3.0)
     assert "7.0 s behind" in view.fault.reason
+
+
+@pytest.mark.parametrize("zoom", [-1.0, 0.4, 0.97, 1.3])
+def test_resampling_agrees_with_opencv(zoom):
+    outward = np.indices((53, 75))[::-1].transpose(1, 2, 0) - (37.0, 26.0)
+    source = (37, 26) + outward * (zoom + 1e-4 * (outward**2).sum(axis=2, keepdims=True))
+    image, maps = PICTURE[:53, :75].copy(), cv2.split(source.astype(np.float32))
+    slow = cv2.remap(image * 1.0, *maps, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    # OpenCV 4 places a sample to a 32nd of a pixel, which in this noise is up to 8 grey levels.
+    np.testing.assert_allclose(Resampler(source)(image), slow, atol=8)
+    assert np.abs(Resampler(source)(image) - slow).mean() < 1.5
