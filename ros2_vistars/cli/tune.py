@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import cv2
+import numpy as np
 import yaml
 from tqdm import tqdm
 
@@ -81,4 +82,7 @@ def _from_footage(
             "that are neither black nor frozen"
         )
     pairs = [tuning.set_in_motion(image, seed) for seed, image in enumerate(images)]
+    pairs = [pair for pair in pairs if np.isfinite(tuning.without_blanks(pair)[2]).mean() > 0.02]
+    if len(pairs) < _FEWEST_FRAMES:
+        raise RecordingError(f"{args.recording} is blank: give footage with some texture")
     return pairs[: len(pairs) // 2], pairs[len(pairs) // 2 :]

@@ -32,6 +32,7 @@ TEXTBOOK: dict[str, Any] = {
 }
 TRIALS = 120
 _WORST_PX = 2.0  # a few wild vectors would otherwise decide the fit
+_NEARBY_PX = (9, 9)
 _FIRST_STEP = 0.3  # of each parameter's range
 _SEARCHED = {"passes": (1, 4), "slow_prior": (0.0, 0.03)}  # more passes cost more than DIS medium
 
@@ -41,6 +42,7 @@ class Fit(NamedTuple):
 
     parameters: dict[str, Value]
     held_out_px: dict[str, float]  # with `textbook`, `starting` and `tuned` parameters
+    with_blanks_px: dict[str, float]  # the same, counting the pixels that show no motion too
 
 
 def tune(
@@ -53,6 +55,7 @@ def tune(
     """Search from `start` by Nelder and Mead's method. `tried` is called after each trial."""
     detector = load_method(start.method, start)
     assert isinstance(detector, Detector)
+    training, telling = [without_blanks(p) for p in training], [without_blanks(p) for p in held_out]
     names, specs = detector.tunable, dict(FlowSettings.specs())
     low, high = np.array([_SEARCHED.get(name) or specs[name].limits for name in names]).T
 
@@ -73,8 +76,20 @@ def tune(
         cost, first, method="Nelder-Mead", bounds=[(0, 1)] * len(names), options=options
     )
     choices = {"textbook": TEXTBOOK, "starting": {}, "tuned": parameters(found.x)}
-    errors_px = {name: error_px(replace(start, **each), held_out) for name, each in choices.items()}
-    return Fit(choices["tuned"], errors_px)
+    on_telling_px, on_all_px = (
+        {name: error_px(replace(start, **each), pairs) for name, each in choices.items()}
+        for pairs in (telling, held_out)
+    )
+    return Fit(choices["tuned"], on_telling_px, on_all_px)
+
+
+def without_blanks(pair: Pair) -> Pair:
+    """Drop the truth where the picture is blank: no parameter can change what is seen there."""
+    first, second, true = pair
+    smooth = cv2.GaussianBlur(first.astype(np.float32), (0, 0), 1.0)
+    variance = cv2.blur(smooth * smooth, _NEARBY_PX) - cv2.blur(smooth, _NEARBY_PX) ** 2
+    textured = variance > max(noise_level(first), 1.0) ** 2
+    return first, second, np.where(textured[..., None], true, np.nan)
 
 
 def error_px(settings: FlowSettings, pairs: Iterable[Pair]) -> float:
@@ -82,8 +97,8 @@ def error_px(settings: FlowSettings, pairs: Iterable[Pair]) -> float:
     method, errors = load_method(settings.method, settings), []
     for first, second, true in pairs:
         gap = method.dense(first, second)[::4, ::4] - true[::4, ::4]
-        errors.append(np.nanmean(np.minimum(np.linalg.norm(gap, axis=2), _WORST_PX)))
-    return float(np.mean(errors))
+        errors.append(np.minimum(np.linalg.norm(gap, axis=2), _WORST_PX).ravel())
+    return float(np.nanmean(np.concatenate(errors)))
 
 
 def set_in_motion(image: Bytes, seed: int) -> Pair:
@@ -116,3 +131,4 @@ def study(setup: Setup) -> Iterator[Figure]:
         fit = tune(replace(setup.config.flow, method=method), *pairs)
         for name, value in fit.held_out_px.items():
             yield Figure(f"Held-out error, {name} parameters", method, value, "px")
+            yield Figure("The same, with blanks", method, fit.with_blanks_px[name], "px")

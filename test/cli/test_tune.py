@@ -19,6 +19,14 @@ def test_a_poor_start_is_mended_and_written_as_a_config(tmp_path, capsys):
     assert main(words) == 1 and "--force" in capsys.readouterr().err
 
 
+def test_blank_footage_is_refused(tmp_path, capsys):
+    frames = write_folder(
+        tmp_path / "in", [np.full((120, 160), 90 + i, np.uint8) for i in range(8)]
+    )
+    assert main(["tune", str(frames), "--out", str(tmp_path / "fly.yaml")]) == 1
+    assert "is blank" in capsys.readouterr().err
+
+
 def test_black_footage_is_refused(tmp_path, capsys):
     frames = write_folder(tmp_path / "in", [np.zeros((120, 160), np.uint8)] * 8)
     assert main(["tune", str(frames), "--out", str(tmp_path / "fly.yaml")]) == 1
