@@ -17,6 +17,8 @@ from ros2_vistars.core.spikes import OUTSIDE
 
 _HIGH, _LOW, _WRAPS, _Y, _BASE, _BASE_ON = range(6)
 _UNSET = -1
+_IS = -np.eye(16, dtype=np.int64)  # all ones for one type of word, and zero for the rest
+_RARE = _IS[[3, 4, 5, 8]].sum(axis=0)  # evt3's vectors, and its time-high if that has changed
 _LOWEST_BIT = np.array([max((mask & -mask).bit_length() - 1, 0) for mask in range(4096)], np.uint8)
 
 _Columns = tuple[Longs, Words, Words, Bytes]
@@ -42,7 +44,7 @@ class Decoder:
         count, spare = divmod(len(data), self._word.itemsize)
         self.left_over = data[-spare:] if spare and self.encoding.startswith("evt") else b""
         words = np.frombuffer(data, self._word, count)
-        return Spikes(*self._decode(words, self._state, time_base_ns % 2**62))
+        return Spikes._make(self._decode(words, self._state, time_base_ns % 2**62))
 
 
 @kernel
@@ -67,40 +69,61 @@ def _most_events(words: Words, single: int) -> int:
     """Return a bound, given the type of a single event's word. Masks are of types 4 and 5."""
     singles = masks = np.int32(0)
     for i in range(len(words)):
-        singles += words[i] >> 12 == single
-        masks += words[i] >> 13 == 2
+        kind = np.uint16(words[i] >> 12)
+        singles = np.int32(singles + (kind == np.uint16(single)))
+        masks = np.int32(masks + (np.uint16(kind >> 1) == np.uint16(2)))
     return int(singles + 12 * masks + 1)
+
+
+@inlined
+def _evt3_singles(
+    words: Words, at: int, state: Longs, out: _Columns, count: int
+) -> tuple[Any, int]:
+    """Decode until a word of a rare type, and return its place and the count of events.
+
+    Times, rows and single events come in no order that can be predicted, so they do not branch.
+    """
+    high_word, low, y = 8 << 12 | state[_HIGH], state[_LOW], state[_Y]
+    high_us, word_at = state[_WRAPS] << 24 | state[_HIGH] << 12, np.uint64(at)
+    while word_at < np.uint64(len(words)):
+        word = np.int64(words[word_at])
+        kind = np.uint8(word >> 12)
+        if _RARE[kind] & (word ^ high_word):
+            break
+        y ^= (y ^ word & 0x7FF) & _IS[0, kind]
+        low ^= (low ^ word & 0xFFF) & _IS[6, kind]
+        _put(out, count, high_us | low, word & 0x7FF, y, word >> 11 & 1)
+        count += (kind == 2) & (high_us | low >= 0)  # either is negative until it has been set
+        word_at += np.uint64(1)
+    state[_LOW], state[_Y] = low, y
+    return np.int64(word_at), count
 
 
 @kernel
 def _evt3(words: Words, state: Longs, _: int) -> _Columns:
-    out, count = _room(_most_events(words, 2)), 0
-    high, low, wraps, y, base, base_on = state
-    high_us = wraps << 24 | high << 12  # negative, like `low`, until it has been set
-    for word in words:
-        kind, value = np.int64(word >> 12), np.int64(word & 0xFFF)
-        if kind == 2:
-            _put(out, count, high_us | low, value & 0x7FF, y, value >> 11)
-            count += high_us | low >= 0
-        elif kind == 0:
-            y = value & 0x7FF
-        elif kind == 6:
-            low = value
-        elif kind == 8 and value != high:
-            wraps += high - value > 10  # the sensor's time-high can slip back a little
-            high, low = value, _UNSET if high == _UNSET else min(low, 0)
-            high_us = wraps << 24 | high << 12
+    out = _room(_most_events(words, 2))
+    at, count = _evt3_singles(words, 0, state, out, 0)
+    while at < len(words):
+        kind, value = np.int64(words[at] >> 12), np.int64(words[at] & 0xFFF)
+        if kind == 8:
+            state[_WRAPS] += (
+                state[_HIGH] - value > 10
+            )  # the sensor's time-high can slip back a little
+            state[_HIGH], state[_LOW] = (
+                value,
+                _UNSET if state[_HIGH] == _UNSET else min(state[_LOW], 0),
+            )
         elif kind == 3:
-            base, base_on = value & 0x7FF, value >> 11
-        elif kind >> 1 == 2:
-            mask = (value if kind == 4 else value & 0xFF) * (high_us | low >= 0)
+            state[_BASE], state[_BASE_ON] = value & 0x7FF, value >> 11
+        else:
+            t_us = state[_WRAPS] << 24 | state[_HIGH] << 12 | state[_LOW]
+            mask = (value if kind == 4 else value & 0xFF) * (t_us >= 0)
             while mask:
-                x = min(base + _LOWEST_BIT[np.uint16(mask)], OUTSIDE)
-                _put(out, count, high_us | low, x, y, base_on)
+                x = min(state[_BASE] + _LOWEST_BIT[np.uint16(mask)], OUTSIDE)
+                _put(out, count, t_us, x, state[_Y], state[_BASE_ON])
                 count, mask = count + 1, mask & mask - 1
-            base += 12 if kind == 4 else 8
-    state[_HIGH], state[_LOW], state[_WRAPS] = high, low, wraps
-    state[_Y], state[_BASE], state[_BASE_ON] = y, base, base_on
+            state[_BASE] += 12 if kind == 4 else 8
+        at, count = _evt3_singles(words, at + 1, state, out, count)
     return _first(out, count)
 
 
