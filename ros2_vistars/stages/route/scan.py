@@ -34,6 +34,7 @@ _CLUSTER_ROWS = FIRST_ROW + ROW_STRIDE * np.arange(CLUSTERS[0])[:, None]
 _PAIRS = KINDS // 2
 _FEWEST_CELLS = 120  # a compartment with fewer learnt KCs in sight cannot score fully
 _QUIET_DRIVE = 0.5
+_PHASES = 2
 
 
 class Scanner:
@@ -63,7 +64,8 @@ class Scanner:
         """
         if shifts % SHIFT_BLOCK or not 0 < shifts <= WIDEST_SHIFTS:
             raise ValueError(f"cannot scan {shifts} shifts")
-        drive = _drive(self.as_taught(contrast, compartment, eye), self._route.wiring)
+        # A step of several centimetres moves far floor by only a row, so half rows count too.
+        drive = _drive(self.as_taught(contrast, compartment, eye), self._route.wiring, _PHASES)
         cells = (self._cluster_lines, self._nearness(compartment, CLUSTERS))
         kinds = self._route.synapses[compartment].ravel()
         x_m, y_m, yaw_rad = map(float, eye)
@@ -71,13 +73,13 @@ class Scanner:
 
     def nods(self, contrast: Floats, compartment: int, eye: Pose) -> Floats:
         """Return the skyline's best mean drive with the view from MOST_NOD rows high to as low."""
-        drive = _drive(self.as_taught(contrast, compartment, eye), self._route.wiring)
+        drive = _drive(self.as_taught(contrast, compartment, eye), self._route.wiring, 1)
         synapses = self._route.synapses[compartment] * self._skyline
         return _nods(drive, synapses)
 
     def sweep(self, contrast: Floats, compartments: Ints) -> tuple[Floats, Floats]:
         """Return each compartment's peak of mean drive over turns alone, and the turn there."""
-        drive = _drive(contrast, self._route.wiring)
+        drive = _drive(contrast, self._route.wiring, 1)
         scores, shifts = _sweep(drive, self._route.synapses, compartments)
         return scores, shifts * np.float32(self.column_rad)
 
@@ -99,22 +101,32 @@ _Grid = tuple[float, float, float, float]  # left azimuth, a column's; top slope
 
 
 @kernel
-def _drive(contrast: Floats, wiring: Floats) -> Floats:
-    """Return (pairs * ROWS, padded columns): about 1 for the KC that would fire first."""
-    drive = np.zeros((_PAIRS * ROWS, COLUMNS + 2 * _PAD), np.float32)
-    for row in range(FIRST_ROW, ROWS - FIRST_ROW):
-        for left in range(0, COLUMNS - 2 * FIRST_COLUMN, lanes.WIDTH):
-            power, at = lanes.zeros(), _PAD + FIRST_COLUMN + left
+def _drive(contrast: Floats, wiring: Floats, phases: int) -> Floats:
+    """Return (pairs * ROWS * phases, padded columns): about 1 for the KC that would fire first.
+
+    Each row of the retina gives this many, evenly spaced.
+    """
+    rows = ROWS * phases
+    drive = np.zeros((_PAIRS * rows, COLUMNS + 2 * _PAD), np.float32)
+    for left in range(0, COLUMNS - 2 * FIRST_COLUMN, lanes.WIDTH):
+        at = _PAD + FIRST_COLUMN + left
+        for row in range(FIRST_ROW, ROWS - FIRST_ROW):
             for pair in range(_PAIRS):
                 summed = lanes.zeros()
                 for y in range(TAPS[0]):
                     for x in range(TAPS[1]):
                         seen = lanes.load(contrast, row - FIRST_ROW + y, left + x * TAP_STRIDE)
                         summed += seen * wiring[pair, y, x]
-                lanes.store(drive, pair * ROWS + row, at, summed)
-                power += summed * summed
+                line = pair * rows + row * phases
+                above = lanes.load(drive, line - phases, at)
+                for back in range(phases):
+                    lanes.store(drive, line - back, at, summed + (above - summed) * (back / phases))
+        for row in range(FIRST_ROW * phases, (ROWS - FIRST_ROW) * phases):
+            power = lanes.zeros()
+            for line in range(row, _PAIRS * rows, rows):
+                power += lanes.load(drive, line, at) * lanes.load(drive, line, at)
             scale = 1.0 / lanes.root(power * (3.0 / _PAIRS) + _QUIET_DRIVE**2)
-            for line in range(row, _PAIRS * ROWS, ROWS):
+            for line in range(row, _PAIRS * rows, rows):
                 lanes.store(drive, line, at, lanes.load(drive, line, at) * scale)
     return drive
 
@@ -189,9 +201,10 @@ def _around(
         x, y = offsets_m[index, 0], offsets_m[index, 1]
         _project(kept, grid, (cos * x - sin * y, sin * x + cos * y, 0.0, 0.0), maps)
         for i in range(len(used)):
-            row = min(max(np.int32(maps[0, i] + np.float32(0.5)), np.int32(0)), np.int32(ROWS - 1))
+            row = np.int32(maps[0, i] * np.float32(_PHASES) + np.float32(0.5))
+            row = min(max(row, np.int32(0)), np.int32(ROWS * _PHASES - 1))
             first = np.int32(maps[1, i] + np.float32(_PAD + 0.5 - shifts // 2))
-            rows[0, i] = (kinds[i] >> 1) * ROWS + row
+            rows[0, i] = (kinds[i] >> 1) * ROWS * _PHASES + row
             rows[1, i] = min(max(first, np.int32(0)), np.int32(COLUMNS + _PAD))
         _add_up(drive, rows, len(used), sums, index)
     return sums
