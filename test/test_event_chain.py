@@ -30,7 +30,9 @@ def test_noise_shows_no_obstacle_and_no_heading(data):
         assert np.isnan(step.segments.scan.obstacle_m).all()
 
 
-@pytest.mark.parametrize(("suite", "seed"), [("textured", 0), ("plain", 3), ("legs", 3)])
+@pytest.mark.parametrize(
+    ("suite", "seed"), [("textured", 0), ("plain", 3), ("legs", 3), ("legs", 1011)]
+)
 def test_a_drive_on_events_arrives(suite, seed):
     outcome = run_trial(Trial(suite, "vistars", seed), Conditions(sensor="events"))
     assert outcome.ending == "arrived", outcome

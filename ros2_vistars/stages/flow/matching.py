@@ -11,7 +11,7 @@ import math
 
 import numpy as np
 
-from ros2_vistars.core.arrays import Bytes, Doubles, Floats, Ints
+from ros2_vistars.core.arrays import Bytes, Doubles, Floats, Words
 from ros2_vistars.core.jit import inlined, kernel
 from ros2_vistars.core.lanes import Lanes, load, store, total, zeros
 
@@ -129,7 +129,7 @@ def _try(row: _Row, i: int) -> bool:
 
 
 @inlined
-def _polish(row: _Row, count: int, steps: int, todo: Ints) -> None:
+def _polish(row: _Row, count: int, steps: int, todo: Words) -> None:
     """Take Lucas-Kanade steps, each for the cells that have not settled."""
     cells = row[3]
     for i in range(count):
@@ -167,7 +167,7 @@ def _precision(
 
 
 @inlined
-def _search(row: _Row, count: int, guesses: Floats, at: Ints, todo: Ints) -> None:
+def _search(row: _Row, count: int, guesses: Floats, at: Words, todo: Words) -> None:
     """Try the other guesses (guesses, columns, 2), then the left neighbour's flow."""
     cells, unsure, novel = row[3], todo[0], todo[1]
     for i in range(count):
@@ -210,7 +210,7 @@ def match(
     flow = expected_px.copy()
     precision = np.zeros((rows, columns, 3), np.float32)
     patches, cells = np.empty((columns, 3 * _AREA), np.float32), np.zeros((_FIELDS, columns))
-    at, todo = np.empty(columns, np.uint32), np.empty((2, columns), np.uint32)
+    at, todo = np.empty(columns, np.uint16), np.empty((2, columns), np.uint16)
     pitch_y = (current.shape[0] - PATCH - 2) / max(rows - 1, 1)
     pitch_x = (current.shape[1] - PATCH - 2) / max(columns - 1, 1)
     for row in range(rows):

@@ -17,10 +17,10 @@ from ros2_vistars.core.jit import kernel
 from ros2_vistars.core.records import NEWS_SCALE, Flow
 from ros2_vistars.stages.flow.matching import PATCH
 
-REACH = 1.25  # the reference is this much farther back than a frame's
+REACH = 1.6  # the reference is this much farther back than a frame's
 
-_LEAST_NEWS = 0.15  # events for each pixel of a cell, over the span
-_GAIN = 2.0  # a trace changes shape as it moves, so the matcher's residual overstates its error
+_LEAST_NEWS = 0.13  # events for each pixel of a cell, over the span
+_GAIN = 3.0  # a trace changes shape as it moves, so the matcher's residual overstates its error
 _BEST_PX, _SHARE = 0.12, 0.03  # the least error, and its share of the flow
 _STUCK_PX, _STUCK_SD_PX = 0.8, 0.5  # flow under this may be noise on itself, and errs by this
 

@@ -72,6 +72,6 @@ def _widest(camera: Camera, shortest_px: float) -> Camera:
     scale = camera.focal_px / (longest_px * zooms[:, None, None])
     source = camera.to_source(centre + (border - centre) * scale)
     reach = np.abs((source - (camera.lens.cx, camera.lens.cy)) @ (1, 1j))
-    leaves = ((source < -0.5) | (source > corner)).any(axis=(1, 2))
+    leaves = np.any((source < -0.5) | (source > corner), axis=(1, 2))
     fails = leaves[1:] | (np.diff(reach, axis=0) < 0).any(axis=1)
     return replace(camera, focal_px=float(longest_px * zooms[np.append(fails, True).argmax()]))

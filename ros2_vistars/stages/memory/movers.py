@@ -2,7 +2,8 @@
 
 import cmath
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.core.records import Mover, SeenObject
@@ -14,14 +15,21 @@ _USUAL_RADIUS_M = 0.12
 _DEEPEST_M = 0.15  # from the face that is seen to the centre
 
 
-@dataclass(eq=False)
-class _Track:
-    """A mover, or one sighting of it. Positions and velocities are complex numbers, x + iy."""
+class _Sighting(NamedTuple):
+    """An object in odometry's frame. Positions and velocities are complex numbers, x + iy."""
 
     at: complex
     velocity: complex
     radius_m: float
-    credit_s: float = 0.0
+    moving: bool
+
+
+@dataclass(eq=False)
+class _Track:
+    at: complex
+    velocity: complex
+    radius_m: float
+    credit_s: float
     unseen_s: float = 0.0
 
     def lasts(self, coast_s: float) -> bool:
@@ -29,10 +37,10 @@ class _Track:
             return self.unseen_s < 0.3
         return self.unseen_s < coast_s and abs(self.velocity) > _SLOWEST_M_S
 
-    def correct(self, seen: SeenObject, sighting: "_Track", step_s: float) -> None:
+    def correct(self, sighting: _Sighting, step_s: float) -> None:
         """Flow gives velocity when it can. Otherwise the change of place does."""
         share = max(step_s / (self.credit_s + step_s), min(3 * step_s, 1.0))
-        if seen.moving:
+        if sighting.moving:
             self.velocity += share * (sighting.velocity - self.velocity)
             self.credit_s = min(self.credit_s + step_s, _CERTAIN_S)
         surprise = sighting.at - self.at
@@ -41,7 +49,7 @@ class _Track:
             self.velocity += min(1.5 * step_s, 0.5) * surprise
             self.radius_m += share / 2 * (sighting.radius_m - self.radius_m)
             self.unseen_s = 0.0
-        elif seen.moving:  # a part of it, whose middle is not the mover's
+        elif sighting.moving:  # a part of it, whose middle is not the mover's
             self.at += share / 3 * surprise
             self.unseen_s = 0.0
 
@@ -71,10 +79,10 @@ class MoverTracker:
             near = [t for t in self._tracks if abs(t.at - sighting.at) < gate_m]
             best = max(near, key=lambda t: t.credit_s, default=None)
             if best is None and seen.moving:
-                self._tracks.append(replace(sighting, credit_s=step_s))
+                self._tracks.append(_Track(*sighting[:3], credit_s=step_s))
             elif best and best in free and (seen.moving or best.credit_s >= _BELIEVED_S):
                 free.remove(best)
-                best.correct(seen, sighting, step_s)
+                best.correct(sighting, step_s)
         self._tracks = [track for track in self._tracks if track.lasts(self._coast_s)]
         return tuple(
             Mover(t.at.real, t.at.imag, t.velocity.real, t.velocity.imag, t.radius_m)
@@ -83,7 +91,7 @@ class MoverTracker:
         )
 
 
-def _placed(seen: SeenObject, camera: Pose) -> _Track:
+def _placed(seen: SeenObject, camera: Pose) -> _Sighting:
     radius_m, bearing_rad = seen.range_m * math.tan(seen.width_rad / 2), seen.bearing_rad
     if not seen.whole and radius_m < _USUAL_RADIUS_M:  # the rest of it lies outside the view
         bearing_rad += math.copysign((_USUAL_RADIUS_M - radius_m) / seen.range_m, bearing_rad)
@@ -91,4 +99,4 @@ def _placed(seen: SeenObject, camera: Pose) -> _Track:
     facing = cmath.rect(1.0, camera.yaw_rad)
     centre = cmath.rect(seen.range_m + min(radius_m, _DEEPEST_M), bearing_rad)
     at = complex(camera.x_m, camera.y_m) + facing * centre
-    return _Track(at, facing * complex(*seen.velocity_m_s), radius_m)
+    return _Sighting(at, facing * complex(*seen.velocity_m_s), radius_m, seen.moving)

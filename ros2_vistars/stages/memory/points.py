@@ -13,12 +13,13 @@ from ros2_vistars.core.records import Mover, Scan
 
 _X, _Y, _EVIDENCE, _RISE, _SEEN_FROM, _HANGING, _LOOKS, _BACK_X, _BACK_Y = range(9)
 _CAPACITY = 6000
-_BULK_M, _NEAR_M = (0.14, 0.28), 0.5  # how deep an obstacle is presumed to be, within this range
+_BULK_M, _NEAR_M = (0.14, 0.28, 0.42), 0.45  # how deep an obstacle may be; where that matters
 _TRAIL_S = 2.0
 _SPACING_M = 0.025
 _BELIEVED, _CERTAIN = 1.0, 4.0
 _CLEARING = 0.3  # evidence lost for each look that finds floor instead
 _GLIMPSE, _HEARSAY = 12, 12.0  # what got so few looks, from afar, fades this many times sooner
+_UNCONFIRMED, _CONFIRMED = 0.3, 20  # in a fickle view, absence counts this much until so many looks
 _DOUBTING = 0.02  # and for each look, until the point is believed
 
 
@@ -34,6 +35,7 @@ class Look(NamedTuple):
     advancing: bool  # only then would flow show what is there
     reach_m: float
     weight: float  # 1 for a frame at 20 Hz
+    fickle: bool  # the view raises phantoms, and seldom shows the floor that would clear them
     faded: float  # share of certainty that travel has worn away since the last
 
 
@@ -51,7 +53,7 @@ class PointMemory:
         return believed
 
     def behind(self, pose: Pose) -> Floats:
-        """Return the places (n, 2) that the believed points near the robot have hidden."""
+        """Return the places (n, 2) near the robot that the believed points have hidden."""
         return _behind(self._points[: self._count], float(pose.x_m), float(pose.y_m))
 
     def bump(self, pose: Pose, ahead_m: float, half_width_m: float) -> None:
@@ -98,19 +100,20 @@ def _refutation(point: Doubles, rays: tuple[Floats, ...], look: Look) -> float:
     if min(free_m[ray], free_m[ray + 1]) > beyond_m:
         return strength
     foot_in_view = look.lowest_slope * range_m < -look.height_m
-    return strength / 2 if foot_in_view and min(open_m[ray], open_m[ray + 1]) > beyond_m else 0.0
+    if foot_in_view and min(open_m[ray], open_m[ray + 1]) > beyond_m:
+        return strength / 2
+    return _UNCONFIRMED * (look.fickle and foot_in_view and point[_LOOKS] < _CONFIRMED)
 
 
 @kernel
 def _behind(points: Doubles, x_m: float, y_m: float) -> Floats:
     hidden, found = np.empty((len(_BULK_M) * len(points), 2), np.float32), 0
     for point in points:
-        near = (point[_X] - x_m) ** 2 + (point[_Y] - y_m) ** 2 < _NEAR_M**2
-        if near and point[_EVIDENCE] >= _BELIEVED:
+        if point[_EVIDENCE] >= _BELIEVED:
             for depth_m in _BULK_M:
-                hidden[found, 0] = point[_X] + depth_m * point[_BACK_X]
-                hidden[found, 1] = point[_Y] + depth_m * point[_BACK_Y]
-                found += 1
+                x, y = point[_X] + depth_m * point[_BACK_X], point[_Y] + depth_m * point[_BACK_Y]
+                hidden[found, 0], hidden[found, 1] = x, y
+                found += (x - x_m) ** 2 + (y - y_m) ** 2 < _NEAR_M**2
     return hidden[:found]
 
 

@@ -72,6 +72,7 @@ class MemoryStage:
             advancing=bool(view.speed_m_s > _ADVANCING_M_S or view.pose is None),
             reach_m=min(self._settings.reach_m, _REACH_HEIGHTS * motion.mount.height_m),
             weight=min(step_s / _NOMINAL_STEP_S, 1.5),
+            fickle=not view.is_brightness,
             faded=0.75 * moved_m / self._settings.fade_m,
         )
 

@@ -17,6 +17,7 @@ _OUTLIERS = (100.0, 20.0, 6.0, 6.0, 6.0)
 _CORE = 0.6  # of the path's width: a window that the thing is likely to fill
 _SHIFT_SD_PX = 1.0
 _BEST_PX = 0.05  # the sharpest edges are outlines, which mix in the background's flow
+_WILD = 0.3  # of the time that a missing rate is waited for, a wild one is
 _DRIFT_PER_S2 = 0.01  # how fast an expansion rate departs from that of a steady approach
 
 
@@ -90,21 +91,28 @@ def measure(
 
 
 class LoomingFilter:
-    """A Kalman filter on the expansion rate, which starts afresh when that jumps."""
+    """A Kalman filter on the expansion rate, which starts afresh when that jumps or is lost."""
 
     def __init__(self) -> None:
-        self._rate, self._variance = 0.0, math.inf
+        self._rate, self._variance, self._coasted_s = 0.0, math.inf, 0.0
 
-    def __call__(self, rate: float, variance: float, step_s: float) -> float:
-        """Take a measured rate in 1/s, NaN if there is none, and return the time to contact."""
+    def __call__(self, rate: float, variance: float, step_s: float, coast_s: float = 0.0) -> float:
+        """Take a measured rate in 1/s, NaN if there is none, and return the time to contact.
+
+        For up to `coast_s`, a steady approach is believed in place of a missing or a wild rate.
+        """
         expected = self._rate / max(1 - self._rate * step_s, 0.5)
         doubt = self._variance + _DRIFT_PER_S2**2 * step_s + (0.15 * expected) ** 2 * step_s
-        if not math.isfinite(rate):
-            self._variance = math.inf
-            return math.nan
-        if abs(rate - expected) > 0.25 * abs(rate) or math.isinf(doubt):
-            self._rate, self._variance = rate, variance
-        else:
+        known = math.isfinite(doubt)
+        if known and abs(rate - expected) <= 0.25 * abs(rate):
             gain = doubt / (doubt + variance)
             self._rate, self._variance = expected + gain * (rate - expected), (1 - gain) * doubt
+            self._coasted_s = max(self._coasted_s - 2 * step_s, 0.0)
+        elif known and self._coasted_s < coast_s * (1 if math.isnan(rate) else _WILD):
+            self._rate, self._variance = expected, doubt
+            self._coasted_s += step_s
+        elif math.isfinite(rate):
+            self._rate, self._variance, self._coasted_s = rate, variance, coast_s * _WILD
+        else:
+            self._rate, self._variance = 0.0, math.inf
         return 1 / self._rate if self._rate > 0 else math.nan

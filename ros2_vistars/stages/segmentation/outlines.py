@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 
 from ros2_vistars.core.arrays import Bytes, Doubles, Floats, Longs
+from ros2_vistars.core.camera import Mount
 from ros2_vistars.core.jit import inlined, kernel
 from ros2_vistars.stages.segmentation.contours import BOTTOM, ENDLESS, TALL
 
@@ -22,9 +23,10 @@ _BROAD_RAYS = 15  # a silhouette is judged over this many, or specks of faint fl
 _LEAST_DIP = 0.08  # nearer the horizon, a foot's range is too unsure
 _SMEAR = 1.06  # a foot leaves a trail above itself, so it is this much lower than it looks
 # A strong line, against the silence above it. Levels are those of the image of edges.
-_CONTRAST, _SPECKS, _SILENT_FROM = 5.0, 5.0, 0.4
+_CONTRAST, _SPECKS, _SILENT_FROM = 6.0, 5.0, 0.4
 # Missing floor: under this share of the usual, for this many samples, from this high up.
 _QUIET, _QUIET_SAMPLES, _QUIET_FROM, _QUIET_LEVEL = 0.25, 8.0, 0.6, 3.0
+_QUIET_M = 0.5  # of floor that it spans
 # An upright line: its mean contrast, its contrast beyond that in all, and the level that halves it.
 _LINE_CONTRAST, _LINE_EVIDENCE, _LINE_LEVEL = 0.22, 3.5, 15.0
 _LINES = ((2, 1.0), (4, 1.0), (3, -1.0), (5, -1.0))  # rays to either side, and bright or dark
@@ -37,12 +39,12 @@ class OutlineFinder:
         self._usual = np.zeros(len(_SHARES))
 
     def __call__(
-        self, edges: Bytes, pinhole: tuple[float, ...], to_body: Doubles, bearings: Floats
+        self, edges: Bytes, pinhole: tuple[float, ...], mount: Mount, bearings: Floats
     ) -> Floats:
         """Return what `blank_feet` does for a picture. Silence never vouches for floor."""
         smooth = np.asarray(cv2.blur(edges, (3, 1)), np.uint8)
         fine = np.linspace(float(bearings[0]), float(bearings[-1]), 2 * len(bearings) - 1)
-        rays, counts = _unrolled(smooth, pinhole, to_body, fine)
+        rays, counts = _unrolled(smooth, pinhole, mount.rotation(), fine)
         rays = np.ascontiguousarray(rays[:, : max(counts.max(), 1)])
         broad = np.asarray(cv2.blur(rays, (3, _BROAD_RAYS)), np.float32)
         return _feet(
@@ -51,6 +53,7 @@ class OutlineFinder:
             self._floor(rays, max(int(counts[len(counts) // 2]) - _BAND, 1)),
             counts,
             pinhole[2],
+            mount.height_m,
         )
 
     def _floor(self, rays: Floats, bottom: int) -> Floats:
@@ -101,15 +104,19 @@ def _abrupt(sums: Floats, count: int, first: int) -> float:
 
 
 @inlined
-def _hidden(ray: Floats, floor: Floats, count: int) -> float:
-    """Return the sample down to which a ray is silent where floor would not be."""
+def _hidden(ray: Floats, floor: Floats, count: int, reach_m: float) -> float:
+    """Return the sample down to which a ray is silent where floor would not be.
+
+    Sample i shows the floor at `reach_m / i`. Even a low box hides more of it than a dull patch.
+    """
     total, start, best, foot = 0.0, 0, _QUIET_SAMPLES, math.nan
     for i in range(count):
         expected = _QUIET * floor[i]
         total += (expected - ray[i]) / (expected + ray[i] + _QUIET_LEVEL)
         if total < -1:
             total, start = 0.0, i
-        if total > best and start < _QUIET_FROM * i:
+        hides_enough = reach_m * (i - start) > _QUIET_M * start * i
+        if total > best and start < _QUIET_FROM * i and hides_enough:
             best, foot = total, _SMEAR * i + 2
     return ENDLESS if foot > _SMEAR * count - 2 else foot
 
@@ -127,28 +134,37 @@ def _line(rays: Floats, ray: int, reach: int, count: int, sign: float) -> float:
     return foot
 
 
+@inlined
+def _stand(feet: Floats, ray: int, spread: int, dip: float) -> None:
+    """Put a foot on some rays, where none is nearer. `vet` drops one of fewer than three."""
+    for each in range(max(ray - spread, 0), min(ray + spread + 1, len(feet))):
+        if dip > 0 and not feet[each] > dip:
+            feet[each] = dip
+
+
 @kernel
-def _feet(rays: Floats, broad: Floats, floor: Floats, counts: Longs, focal: float) -> Floats:
+def _feet(
+    rays: Floats, broad: Floats, floor: Floats, counts: Longs, focal: float, height_m: float
+) -> Floats:
     """Rays come at twice the scan's density."""
     dips = np.full((4, len(rays) // 2 + 1), np.nan, np.float32)
     sums = np.zeros(rays.shape[1] + 1, np.float32)
     first = max(int(_LEAST_DIP * focal), _BAND + _GAP)
     for ray in range(len(rays)):
-        count, foot = counts[ray], math.nan
+        count = counts[ray]
         if count < first + _BAND:
             continue
         if ray % 2 == 0:
             for i in range(count):
                 sums[i + 1] = sums[i] + broad[ray, i]
             foot = _abrupt(sums, count, first)
-            hidden = _hidden(broad[ray], floor, count)
+            hidden = _hidden(broad[ray], floor, count, focal * height_m)
             foot = hidden if hidden > first and not foot > hidden - _BAND else foot
+            _stand(dips[TALL], ray // 2, 0, foot / focal)
         for reach, sign in _LINES:
             if reach <= ray < len(rays) - reach:
                 seen = min(count, counts[ray - reach], counts[ray + reach])
                 line = _line(rays, ray, reach, seen, sign)
-                foot = line if line > first and not foot > line else foot
+                _stand(dips[TALL], ray // 2, 1, line / focal if line > first else math.nan)
         dips[BOTTOM, ray // 2] = count / focal
-        if foot > 0 and not dips[TALL, ray // 2] > foot / focal:
-            dips[TALL, ray // 2] = foot / focal
     return dips

@@ -5,8 +5,8 @@ import math
 
 import numpy as np
 
-from ros2_vistars.core.arrays import Bytes, Doubles, Floats
-from ros2_vistars.core.camera import Camera
+from ros2_vistars.core.arrays import Bytes, Floats
+from ros2_vistars.core.camera import Camera, Mount
 from ros2_vistars.core.contours.settings import STEPS, ContoursSettings, contour_map
 from ros2_vistars.core.noise import noise_level
 from ros2_vistars.core.records import Flow, Scan, Segments, SelfMotion, View
@@ -26,6 +26,8 @@ from ros2_vistars.stages.segmentation.settings import SegmentationSettings
 
 _RAY_PX = 4
 _SURE_LOOMING = 0.1
+# A view of edges gives a noisier range, loses it for moments, and shows where things lately were.
+_EDGES_VARIANCE, _EDGES_COAST_S, _EDGES_LAG_S = 6.0, 0.6, 0.07
 
 
 class SegmentationStage:
@@ -50,7 +52,7 @@ class SegmentationStage:
         raw = self._labels(flow, motion)
         kinds, places = labels.confirm(*raw)
         cell_rays = rays.ray_of_cells(places, bearings)
-        feet = self._blank_feet(view, to_body, bearings)
+        feet = self._blank_feet(view, mount, bearings)
         cell_rad = flow.cell_px[1] / camera.focal_px
         rays.vet(feet, places, cell_rays, mount.height_m, cell_rad)
         table = rays.collapse(kinds, places, cell_rays, feet, mount.height_m, cell_rad)
@@ -72,7 +74,7 @@ class SegmentationStage:
         objects = tuple(reader.read(group, cells, self._suspects) for group in groups.tolist())
         self._suspects.note(objects, flow.step_s, motion.rotation_rad_s[1])
         scan = Scan(mount.forward_m, bearings, *table[: rays.FOOT])
-        return Segments(kinds, objects, scan, self._ttc_s(flow, motion, *raw, scan))
+        return Segments(kinds, objects, scan, self._ttc_s(view, flow, motion, *raw, scan))
 
     def _labels(self, flow: Flow, motion: SelfMotion) -> tuple[Bytes, Floats]:
         mount, settings, contrast = (
@@ -102,7 +104,7 @@ class SegmentationStage:
         return kinds, places
 
     def _ttc_s(
-        self, flow: Flow, motion: SelfMotion, kinds: Bytes, places: Floats, scan: Scan
+        self, view: View, flow: Flow, motion: SelfMotion, kinds: Bytes, places: Floats, scan: Scan
     ) -> float:
         """Use the range of the nearest obstacle in the path, or a nearer mover's own looming."""
         camera, half_width_m = flow.camera, self._robot.half_width_m
@@ -122,18 +124,22 @@ class SegmentationStage:
         if not (in_front and variance < (_SURE_LOOMING * growth) ** 2):
             growth = math.hypot(x_m, y_m, z_m) / depth_m
             variance = (_SURE_LOOMING * growth / 4) ** 2
-        return self._looming(growth / motion.span_s, 4 * variance / motion.span_s**2, flow.step_s)
+        rate, variance = growth / motion.span_s, 4 * variance / motion.span_s**2
+        if view.is_brightness:
+            return self._looming(rate, variance, flow.step_s)
+        ttc_s = self._looming(rate, _EDGES_VARIANCE * variance, flow.step_s, _EDGES_COAST_S)
+        return max(ttc_s - _EDGES_LAG_S, 0.0)
 
-    def _blank_feet(self, view: View, to_body: Doubles, bearings: Floats) -> Floats:
+    def _blank_feet(self, view: View, mount: Mount, bearings: Floats) -> Floats:
         if view.fault:
             return np.full((4, len(bearings)), math.nan, np.float32)
         if not view.is_brightness:
-            return self._outlines(view.image, view.camera.pinhole, to_body, bearings)
+            return self._outlines(view.image, view.camera.pinhole, mount, bearings)
         if self._edges.method == STEPS:
             image, noise = view.image, noise_level(view.image)
         else:
             image, noise = contour_map(view.image, self._edges.method, self._edges.faintest), 0.0
-        faintest = self._settings.faintest_contour
+        faintest, to_body = self._settings.faintest_contour, mount.rotation()
         return contours.blank_feet(image, view.camera.pinhole, to_body, bearings, faintest, noise)
 
 

@@ -9,7 +9,7 @@ from ros2_vistars.stages.memory.floor import SeenFloor
 from ros2_vistars.stages.memory.points import Look, PointMemory
 
 BEARINGS = np.linspace(-0.5, 0.5, 80, dtype=np.float32)
-LOOK = Look(0.0, 0.0, 0.0, -0.4, 0.4, 0.1, True, 2.0, 1.0, 0.0)
+LOOK = Look(0.0, 0.0, 0.0, -0.4, 0.4, 0.1, True, 2.0, 1.0, False, 0.0)
 
 
 def scan(obstacle_m=math.nan, free_m=0.0, open_m=None):
@@ -53,6 +53,13 @@ def test_only_seen_floor_or_travel_clears_a_near_obstacle(memory, seen, look, ke
     assert (np.abs(points[:, 1]) < 0.08).any() == kept
 
 
+@pytest.mark.parametrize(("looks", "kept"), [(5, False), (30, True)])
+def test_a_fickle_view_drops_what_it_only_glimpsed(looks, kept):
+    memory, look = PointMemory(), LOOK._replace(fickle=True)
+    assert len(see(memory, scan(0.6), looks, look))
+    assert bool(len(see(memory, scan(), 30, look))) == kept
+
+
 def test_floor_seen_beneath_a_shelf_does_not_soon_clear_it():
     memory = PointMemory()
     see(memory, scan(0.5, free_m=1.5), 20)
@@ -76,8 +83,8 @@ def test_floor_is_known_where_it_was_seen_or_driven_and_nowhere_else():
 
 
 def test_the_unseen_floor_behind_a_near_obstacle_is_its_likely_bulk(memory):
-    floor, behind_m = SeenFloor(0.125, 0.089), memory.behind(Pose())
-    assert set(np.hypot(*behind_m.T.astype(float)).round(2)) == {0.34, 0.48}
+    floor, behind_m = SeenFloor(0.125, 0.089), memory.behind(Pose(0.3))
+    assert set(np.hypot(*behind_m.T.astype(float)).round(2)) == {0.34, 0.48, 0.62}
     assert len(floor.unseen(behind_m, 0.0)) == len(behind_m)
     floor.see(scan(free_m=1.0), Pose(), 0.0)
     assert len(floor.unseen(behind_m, 0.0)) == 0

@@ -1,3 +1,5 @@
+import math
+
 import numpy as np
 import pytest
 from rooms import PLAIN, TEXTURED, box, room, watch
@@ -8,6 +10,7 @@ from ros2_vistars.sim.rig import Rig
 from ros2_vistars.sim.scene import Material, Walker, cylinder
 from ros2_vistars.stages.segmentation import differential
 from ros2_vistars.stages.segmentation.cues import cues
+from ros2_vistars.stages.segmentation.looming import LoomingFilter
 
 DARK = Material(0.25)
 
@@ -110,3 +113,13 @@ def test_the_cues_follow_their_equations():
     assert cues((now, before), (now, before), upright_edge, (2, 2), 8.0) == pytest.approx(
         [0] * 5, abs=1e-6
     )
+
+
+@pytest.mark.parametrize("rate", [math.nan, 2.0])
+def test_a_steady_approach_outlasts_a_gap_or_a_wild_rate_only_briefly(rate):
+    looming = LoomingFilter()
+    for ttc_s in np.arange(5.0, 3.99, -0.05):
+        looming(1 / ttc_s, 1e-4, 0.05, coast_s=0.6)
+    after_s = [looming(rate, 1e-4, 0.05, coast_s=0.6) for _ in range(20)]
+    assert after_s[:2] == pytest.approx([3.95, 3.9], abs=0.01)
+    assert after_s[-1] == pytest.approx(1 / rate, abs=0.01, nan_ok=True)
