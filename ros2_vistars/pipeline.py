@@ -57,7 +57,7 @@ WIRING = (
     Wire("memory", lambda c: MemoryStage(c.memory, c.robot),
          takes=("view", "motion", "segments"), gives="surroundings"),
     Wire("route", lambda c: RouteStage(c.route, c.contours),
-         takes=("order", "view", "motion", "surroundings"), gives="cue"),
+         takes=("order", "view", "motion", "surroundings"), takes_late=("intent",), gives="cue"),
     Wire("recognition", lambda c: RecognitionStage(c.target),
          takes=("order", "view", "motion"), takes_late=("intent",), gives="sighting"),
     Wire("mission", lambda c: MissionStage(c.mission, c.robot),

@@ -15,9 +15,11 @@ from ros2_vistars.cli.recording_options import add_recording, progress
 from ros2_vistars.config import Config
 from ros2_vistars.core.errors import RouteError
 from ros2_vistars.core.records import Order, Task
+from ros2_vistars.core.route import MOST_COMPARTMENTS
 from ros2_vistars.io.recording import open_recording
 from ros2_vistars.io.route_file import check_vacant, write_route
 from ros2_vistars.pipeline import Pipeline
+from ros2_vistars.stages.route.stage import FULL
 from ros2_vistars.stages.route.survey import is_bland
 
 _log = logging.getLogger(__name__)
@@ -44,9 +46,16 @@ def run(args: argparse.Namespace, config: Config) -> int:
         _interruption() as interrupted,
         announcing_compilation(),
     ):
+        if recording.frames > MOST_COMPARTMENTS and "odometry" not in recording.facts:
+            raise RouteError(
+                f"{args.recording} has {recording.frames} frames, and a route with no odometry "
+                f"holds {MOST_COMPARTMENTS}: cut it, or thin it out"
+            )
         for sensed in progress(recording, recording.frames):
-            pipeline.step(sensed, order)
-            if interrupted.is_set():
+            cue = pipeline.step(sensed, order).cue
+            if cue.status is FULL:
+                _log.warning("%s", FULL.reason)
+            if interrupted.is_set() or cue.status is FULL:
                 break
         route = pipeline.taught()
         check_vacant(*vacancy)

@@ -317,6 +317,8 @@ class Intent:
     remaining_m: float = math.inf  # to the end of the drive
     hold: bool = False  # face that way, but go no farther
     retreat: bool = False  # back away over floor that was just crossed
+    detour: bool = False  # it has left its route, to pass something
+    rejoined_m: float = math.nan  # how far along the route that detour has just come out
 
 
 @dataclass(frozen=True)

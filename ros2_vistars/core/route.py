@@ -16,6 +16,7 @@ TAPS = (5, 5)  # the retinal pixels that feed one cluster
 DEPTHS = (10, 15)  # the grid of a compartment's nearness
 NEARNESS_PER_M = 0.025  # of one count in that grid
 PATH_STEP_M = 0.04
+MOST_COMPARTMENTS = 100_000  # about 18 km, or that many frames with no odometry
 
 
 class Field(NamedTuple):

@@ -16,7 +16,7 @@ from ros2_vistars.core.errors import RouteError, SettingError
 from ros2_vistars.core.route import CLUSTERS, DEPTHS, KINDS, PATH_STEP_M, TAPS, Field, Route
 
 FORMAT, VERSION = "ros2_vistars route", 1
-LARGEST_BYTES = 200_000_000  # unpacked: about 45 km
+LARGEST_BYTES = 200_000_000  # unpacked: twice what the longest route takes
 
 # Each array's type, and its shape after the first axis.
 _ARRAYS: dict[str, tuple[type, tuple[int, ...]]] = {

@@ -1,6 +1,8 @@
 """Driving a taught route: tightly where it is clear, and round whatever stands on it."""
 
 import math
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,6 +24,11 @@ _LOOKING_RAD = 0.35  # a bearing that gives a turn slow enough to look by
 _FACING_WITHIN_RAD = 0.12
 
 
+class _Rejoin(NamedTuple):
+    place_m: tuple[float, float]
+    along_m: float
+
+
 class Repeat:
     """Makes for a point a little way along the path from where the cue puts the robot."""
 
@@ -29,8 +36,8 @@ class Repeat:
         assert order.route is not None
         self._route, self._settings, self._robot = order.route, settings, robot
         self._navigator = Navigator(settings, robot)
-        self._passed_m = 0.0  # a corner that has been reached is not driven to again
-        self._rejoin_m: tuple[float, float] | None = None
+        self._passed_m = 0.0  # neither a corner nor the start of a detour is driven to twice
+        self._rejoin: _Rejoin | None = None
         self._checked_s = -math.inf
         self._at_end = False
 
@@ -42,7 +49,7 @@ class Repeat:
         if cue.look_round:
             self._navigator = Navigator(self._settings, self._robot)  # standing is not being stuck
             return Intent(cue.status, stamp_s, _LOOKING_RAD, reach_m=0.02, hold=True)
-        if cue.along_m < self._passed_m - 0.3:
+        if cue.along_m < self._passed_m - (_PLANNED_M if self._rejoin else 0.3):
             self._passed_m = 0.0
         from_m = max(cue.along_m, self._passed_m)
         path = self._route.stretch_m(from_m, _PLANNED_M) @ (1, 1j)
@@ -53,10 +60,10 @@ class Repeat:
         if self._has_arrived(left_m, abs(path[-1] - here)):
             return self._finish(stamp_s, cue.pose, abs(path[-1] - here))
         if not 0 <= stamp_s - self._checked_s < 0.2:
-            self._checked_s, self._rejoin_m = stamp_s, self._way_back(path, around)
-        if self._rejoin_m:
-            doing = Status(State.REPEATING, f"{cue.status.reason}, making a detour")
-            intent = self._navigator.toward(self._rejoin_m, stamp_s, around, doing)
+            self._checked_s, self._rejoin = stamp_s, self._way_back(path, from_m, around)
+        if self._rejoin:
+            self._passed_m = from_m
+            intent = self._detour(self._rejoin, stamp_s, around, cue.status)
         else:
             aim = path[self._aim(path, here, from_m)]
             way = Way((aim.real, aim.imag), max(left_m, abs(path[-1] - here)), math.inf)
@@ -64,6 +71,15 @@ class Repeat:
         if intent.status.state is State.BLOCKED:
             return Intent(Status(State.BLOCKED, "the route is shut: clear it, and repeat"), stamp_s)
         return intent
+
+    def _detour(self, to: _Rejoin, stamp_s: float, around: Surroundings, status: Status) -> Intent:
+        """Make for the path. Past a hairpin, only getting there tells how much was left out."""
+        doing = Status(State.REPEATING, f"{status.reason}, making a detour")
+        intent = replace(self._navigator.toward(to.place_m, stamp_s, around, doing), detour=True)
+        if around.pose.distance_m(*to.place_m) > _STRAYED_M:
+            return intent
+        self._passed_m, self._rejoin = to.along_m, None
+        return replace(intent, rejoined_m=to.along_m)
 
     def _has_arrived(self, left_m: float, off_m: float) -> bool:
         within_m = self._settings.arrive_within_m * (2 if self._navigator.thwarted_s > 1 else 0.6)
@@ -89,28 +105,25 @@ class Repeat:
             return aim + self._aim(path[aim:], here, self._passed_m)
         return aim
 
-    def _way_back(self, path: np.ndarray, around: Surroundings) -> tuple[float, float] | None:
+    def _way_back(self, path: np.ndarray, from_m: float, around: Surroundings) -> _Rejoin | None:
         """Return where to rejoin the path, or None if it can simply be followed."""
         here = complex(*around.pose[:2])
         points = around.obstacles_m @ np.array((1, 1j), np.complex64)
         points = points[np.abs(points - here) < _PLANNED_M]
-        room_m = _room_m(path, points)
+        room_m, roomy_m = _room_m(path, points), self._robot.radius_m + 0.05
         shut = np.flatnonzero(room_m[: round(_WATCHED_M / PATH_STEP_M)] < self._robot.radius_m)
-        if not len(shut):
+        if len(shut):
+            run, tight = round(_CLEAR_RUN_M / PATH_STEP_M), room_m < roomy_m
+            clear = (i for i in range(shut[0], len(path) - run) if not tight[i : i + run].any())
+            aim = min(next(clear, len(path)) + run, len(path) - 1)
+        else:
             aside_m = np.abs(path[:8] - here).min()
-            ahead_m = 2 * _LOOKAHEAD_M + (_SLANT * aside_m if self._rejoin_m else 0.0)
-            aim = path[min(round(ahead_m / PATH_STEP_M), len(path) - 1)]
-            hemmed = _room_m(np.linspace(here, aim, 8), points).min() < self._robot.radius_m + 0.05
-            return (
-                (aim.real, aim.imag)
-                if aside_m > _STRAYED_M and (hemmed or self._rejoin_m)
-                else None
-            )
-        run = round(_CLEAR_RUN_M / PATH_STEP_M)
-        tight = room_m < self._robot.radius_m + 0.05
-        clear = (i for i in range(shut[0], len(path) - run) if not tight[i : i + run].any())
-        aim = path[min(next(clear, len(path)) + run, len(path) - 1)]
-        return aim.real, aim.imag
+            ahead_m = 2 * _LOOKAHEAD_M + (_SLANT * aside_m if self._rejoin else 0.0)
+            aim = min(round(ahead_m / PATH_STEP_M), len(path) - 1)
+            hemmed = _room_m(np.linspace(here, path[aim], 8), points).min() < roomy_m
+            if aside_m <= _STRAYED_M or not (hemmed or self._rejoin):
+                return None
+        return _Rejoin((path[aim].real, path[aim].imag), from_m + aim * PATH_STEP_M)
 
 
 def _room_m(path: np.ndarray, points: np.ndarray) -> Doubles:

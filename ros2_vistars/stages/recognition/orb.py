@@ -36,7 +36,7 @@ class OrbMatcher:
         return sorted(self._matches(*self._features(_resized(image, _ZOOM))), reverse=True)[:1]
 
     def _features(self, image: Bytes) -> tuple[Any, Any]:
-        points, codes = self._orb.detectAndCompute(image, np.ones_like(image))
+        points, codes = self._orb.detectAndCompute(image, np.full_like(image, 255))
         return np.array([point.pt for point in points], np.float32), codes
 
     def _matches(self, seen_px: Any, seen_codes: Any) -> Iterator[Match]:

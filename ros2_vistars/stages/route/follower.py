@@ -1,6 +1,7 @@
 """Repeating with odometry: which of a few tracks to believe, and what to do while none is."""
 
 import math
+import statistics
 from dataclasses import dataclass
 
 from ros2_vistars.core.pose import Pose, wrap
@@ -17,7 +18,7 @@ from ros2_vistars.stages.route.track import TICK_M, Track, ticks_of
 _START_DOUBT = Pose(0.15, 0.15, 0.16)
 _JOINING_DOUBT = Pose(0.12, 0.12, 0.06)
 _NEUTRAL_FAMILIARITY, _JOINING_FAMILIARITY = 0.17, 0.33
-_NEUTRAL_SKYLINE = 0.05
+_NEUTRAL_SKYLINE, _FAIR_SKYLINE = 0.05, 0.1
 _EDGES_BAR = 0.6  # edges change with the motion, so the right place is this much less familiar
 _TELLING_SPIKES = 100
 # Evidence counts looks: a familiar one adds up to 1, and an unfamiliar one takes up to 1.
@@ -52,7 +53,8 @@ class Follower:
         self._held = _Guess(Track(route, Pose(), 0.0, _START_DOUBT))
         self._rivals: list[_Guess] = []
         self._odometry = view.pose or Pose()
-        self._found = self._looking_round = False
+        self._found = self._patient = self._looking_round = False
+        self._first_skylines: list[float] = []  # as seen from the start
         # Edges show only while the robot moves, and a turn on the spot smears them.
         self._looks_standing, self._has_set_off = view.is_brightness, not view.is_brightness
         self._bar = 1.0 if view.is_brightness else _EDGES_BAR
@@ -79,6 +81,15 @@ class Follower:
             return self._cue(due)
         return self._cue(None)
 
+    def allow_for_detour(self, rejoined_m: float) -> None:
+        """Hear of a detour, and of where it came out if it has: it may have cut a bend off.
+
+        What stands near the start also hides it, so a fair skyline then earns the longer search.
+        """
+        self._patient |= statistics.fmean(self._first_skylines or [0.0]) > _FAIR_SKYLINE
+        if math.isfinite(rejoined_m):
+            self._leader().track.along_m = rejoined_m
+
     def _advance(self, pose: Pose) -> None:
         step, self._odometry = pose.since(self._odometry), pose
         for guess in (self._held, *self._rivals):
@@ -91,12 +102,14 @@ class Follower:
         """Nothing looks familiar on a detour or a bland stretch, so they count for less."""
         track = self._held.track
         excused = track.aside_m > _DETOUR_M or is_bland(self.route.synapses[track.compartment])
-        return 0.3 if self._found and excused else 1.0
+        return 0.3 if self._patient and excused else 1.0
 
     def _look(self, guess: _Guess, view: View) -> None:
         contrast, eye_m = self._retina(view.image, view.is_brightness), view.camera.mount.forward_m
         response = guess.track.look(contrast, self._scanner, self._cells, eye_m, self._bar)
         is_held = guess is self._held
+        if is_held and guess.track.looks <= _STANDING_LOOKS and math.isfinite(response.skyline):
+            self._first_skylines.append(response.skyline)
         neutral = guess.neutral - (1 - self._bar) * _NEUTRAL_FAMILIARITY
         gain = _evidence(response, neutral, is_new=not (self._found and is_held))
         gain *= self._strictness() if gain < 0 and is_held else 1.0
@@ -106,7 +119,7 @@ class Follower:
             guess.evidence, guess.track.ticks = 0.0, math.inf
         self._rivals = [r for r in self._rivals if r.evidence > 0 or r.track.response is None]
         if gain > 0 and self._has_won(guess):
-            self._held, self._rivals, self._found = guess, [], True
+            self._held, self._rivals, self._found, self._patient = guess, [], True, True
             guess.neutral = _NEUTRAL_FAMILIARITY
             self._unfamiliar_m = self._turned_rad = 0.0
 
@@ -144,7 +157,7 @@ class Follower:
     def _cue(self, looked: _Guess | None) -> Cue:
         leader = self._leader()
         track, recognised = leader.track, leader.evidence > 0
-        limit_m = self._settings.coast_m if self._found else self._settings.search_m
+        limit_m = self._settings.coast_m if self._patient else self._settings.search_m
         spent = self._unfamiliar_m > limit_m + _GRACE_M * recognised
         ended = track.along_m > self.route.length_m - 2 * TICK_M
         doubted = self._looking_round or (self._looks_standing and leader.evidence < _DOUBTED)

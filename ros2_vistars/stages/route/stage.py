@@ -7,6 +7,7 @@ from ros2_vistars.core.contours.settings import ContoursSettings, contour_map
 from ros2_vistars.core.errors import RouteError
 from ros2_vistars.core.records import (
     Cue,
+    Intent,
     Order,
     SelfMotion,
     State,
@@ -25,6 +26,7 @@ from ros2_vistars.stages.route.teacher import Teacher
 _NO_CUE = Cue()
 _SETTING_OUT = Cue(Status(State.REPEATING, "looking for the route"))
 _WAITING = Cue(Status(State.TEACHING, "waiting for a picture"))
+FULL = Status(State.TEACHING, "the route is as long as one can be: stop, and teach the rest apart")
 
 
 def _drawn(view: View, contours: tuple[str, float] | None) -> View:
@@ -46,7 +48,14 @@ class RouteStage:
         self._follower: Follower | FrameFollower | None = None
         self._refusal: Cue | None = None
 
-    def step(self, order: Order, view: View, motion: SelfMotion, around: Surroundings) -> Cue:
+    def step(
+        self,
+        order: Order,
+        view: View,
+        motion: SelfMotion,
+        around: Surroundings,
+        before: Intent | None = None,
+    ) -> Cue:
         """Return the cue for one view."""
         if order.serial != self._serial:
             self._start(order)
@@ -54,6 +63,8 @@ class RouteStage:
         if order.task is Task.TEACH:
             return self._teach(_drawn(view, self._contours), motion, around, jumped)
         if order.task is Task.REPEAT and order.route:
+            if before and before.detour and isinstance(self._follower, Follower):
+                self._follower.allow_for_detour(before.rejoined_m)
             return self._refusal or self._repeat(
                 order.route, _drawn(view, order.route.contours), jumped
             )
@@ -85,6 +96,8 @@ class RouteStage:
             teacher = self._teacher = Teacher(self._settings, view, around.pose)
         if teacher is None:
             return _WAITING
+        if teacher.is_full:
+            return Cue(FULL, along_m=teacher.along_m)
         if jumped:
             teacher.resume(around.pose)
         usable = teacher.by_frames or (view.pose is not None and not is_blind(view))

@@ -10,7 +10,15 @@ from ros2_vistars.core.camera import Camera
 from ros2_vistars.core.errors import RouteError
 from ros2_vistars.core.pose import Pose, wrap
 from ros2_vistars.core.records import SelfMotion, View
-from ros2_vistars.core.route import DEPTHS, NEARNESS_PER_M, PATH_STEP_M, Burst, Field, Route
+from ros2_vistars.core.route import (
+    DEPTHS,
+    MOST_COMPARTMENTS,
+    NEARNESS_PER_M,
+    PATH_STEP_M,
+    Burst,
+    Field,
+    Route,
+)
 from ros2_vistars.stages.route import circuit, retina
 from ros2_vistars.stages.route.network import KenyonCells
 from ros2_vistars.stages.route.plasticity import learn
@@ -43,6 +51,11 @@ class Teacher:
     def along_m(self) -> float:
         """The length of the path so far."""
         return (len(self._path) - 1) * PATH_STEP_M + self._pose.distance_m(*self._path[-1])
+
+    @property
+    def is_full(self) -> bool:
+        """Whether the route has reached its limit, and so learns no more."""
+        return len(self._kinds) >= MOST_COMPARTMENTS
 
     def resume(self, pose: Pose) -> None:
         """Carry on from where the robot last was, though its odometry has jumped to this pose."""

@@ -45,6 +45,20 @@ def test_a_new_box_is_driven_round():
     assert outcome.success and rms_m > 0.1
 
 
+def test_a_hairpin_inside_a_new_box_is_cut_off():
+    lesson = taught((Leg(2.0), Leg(0.0, 2.95), Leg(2.0)))
+    scene, box = lesson.course.scene, Solid(Pose(1.9), 0.4, 0.4, 0.4, Material(0.8))
+    outcome, _ = repeated(lesson, replace(scene, solids=(*scene.solids, box)))
+    assert outcome.success and outcome.time_s < 25
+
+
+def test_a_box_that_half_hides_the_start_is_driven_round():
+    lesson = taught((Leg(3.5),), seed=3005)
+    scene, box = another_day(lesson.course, 3005), Solid(Pose(1.1), 0.3, 0.5, 0.1, Material(0.6))
+    outcome, _ = repeated(lesson, replace(scene, solids=(*scene.solids, box)), seed=3005)
+    assert outcome.success
+
+
 def test_a_walled_in_route_is_never_arrived_at():
     lesson, bricks = taught((Leg(3.5),)), Material(0.5, "bricks", 0.5)
     scene = replace(lesson.course.scene, time_limit_s=150.0)

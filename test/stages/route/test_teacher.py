@@ -41,6 +41,12 @@ def test_a_jump_in_odometry_leaves_the_path_whole():
     assert teaching([AHEAD] * 50, reset).length_m == pytest.approx(1.0, abs=0.08)
 
 
+def test_a_full_route_ends_where_it_filled(monkeypatch):
+    monkeypatch.setattr("ros2_vistars.stages.route.teacher.MOST_COMPARTMENTS", 3)
+    route = teaching([AHEAD] * 50)
+    assert len(route.poses) == 3 and route.length_m == pytest.approx(0.46, abs=0.04)
+
+
 def test_standing_still_teaches_nothing():
     with pytest.raises(RouteError, match="too short"):
         teaching([STOP] * 5)
