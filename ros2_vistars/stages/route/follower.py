@@ -1,7 +1,6 @@
 """Repeating with odometry: which of a few tracks to believe, and what to do while none is."""
 
 import math
-import statistics
 from dataclasses import dataclass
 
 from ros2_vistars.core.pose import Pose, wrap
@@ -18,7 +17,8 @@ from ros2_vistars.stages.route.track import TICK_M, Track, ticks_of
 _START_DOUBT = Pose(0.15, 0.15, 0.16)
 _JOINING_DOUBT = Pose(0.12, 0.12, 0.06)
 _NEUTRAL_FAMILIARITY, _JOINING_FAMILIARITY = 0.17, 0.33
-_NEUTRAL_SKYLINE, _FAIR_SKYLINE = 0.05, 0.1
+_NEUTRAL_SKYLINE = 0.05
+_FAIR_SKYLINE, _FAIR_FLOOR, _FAIR_LOOKS = 0.12, 0.22, 3
 _EDGES_BAR = 0.6  # edges change with the motion, so the right place is this much less familiar
 _TELLING_SPIKES = 100
 # Evidence counts looks: a familiar one adds up to 1, and an unfamiliar one takes up to 1.
@@ -54,7 +54,7 @@ class Follower:
         self._rivals: list[_Guess] = []
         self._odometry = view.pose or Pose()
         self._found = self._patient = self._looking_round = False
-        self._first_skylines: list[float] = []  # as seen from the start
+        self._fair_looks = 0
         # Edges show only while the robot moves, and a turn on the spot smears them.
         self._looks_standing, self._has_set_off = view.is_brightness, not view.is_brightness
         self._bar = 1.0 if view.is_brightness else _EDGES_BAR
@@ -84,9 +84,9 @@ class Follower:
     def allow_for_detour(self, rejoined_m: float) -> None:
         """Hear of a detour, and of where it came out if it has: it may have cut a bend off.
 
-        What stands near the start also hides it, so a fair skyline then earns the longer search.
+        What stands near the start also hides it. One fair lobe then earns the longer search.
         """
-        self._patient |= statistics.fmean(self._first_skylines or [0.0]) > _FAIR_SKYLINE
+        self._patient |= self._fair_looks >= _FAIR_LOOKS
         if math.isfinite(rejoined_m):
             self._leader().track.along_m = rejoined_m
 
@@ -108,8 +108,8 @@ class Follower:
         contrast, eye_m = self._retina(view.image, view.is_brightness), view.camera.mount.forward_m
         response = guess.track.look(contrast, self._scanner, self._cells, eye_m, self._bar)
         is_held = guess is self._held
-        if is_held and guess.track.looks <= _STANDING_LOOKS and math.isfinite(response.skyline):
-            self._first_skylines.append(response.skyline)
+        fair = response.skyline > _FAIR_SKYLINE or response.floor > _FAIR_FLOOR
+        self._fair_looks += is_held and fair
         neutral = guess.neutral - (1 - self._bar) * _NEUTRAL_FAMILIARITY
         gain = _evidence(response, neutral, is_new=not (self._found and is_held))
         gain *= self._strictness() if gain < 0 and is_held else 1.0

@@ -22,7 +22,7 @@ from ros2_vistars.core.arrays import Bytes, Doubles, Floats, Ints
 from ros2_vistars.core.jit import inlined, kernel
 from ros2_vistars.core.route import CLUSTERS, KINDS, TAPS, Burst, Field
 from ros2_vistars.stages.route import circuit
-from ros2_vistars.stages.route.circuit import LOBES, SKYLINE, STEPS
+from ros2_vistars.stages.route.circuit import FLOOR, LOBES, SKYLINE, STEPS
 from ros2_vistars.stages.route.retina import COLUMNS, ROWS, floor_row
 
 CONTROL, PLACE, SEQUENCE = range(3)
@@ -60,12 +60,13 @@ class Response(NamedTuple):
     @property
     def skyline(self) -> float:
         """The familiarity of the lobe that looks above the floor; unknown if that is blank."""
-        heard = self.heard[SKYLINE]
-        return (
-            _familiarity(heard, self.chance[SKYLINE])
-            if heard[CONTROL] > _FEWEST_SPIKES
-            else math.nan
-        )
+        is_blank = self.heard[SKYLINE, CONTROL] <= _FEWEST_SPIKES
+        return math.nan if is_blank else _familiarity(self.heard[SKYLINE], self.chance[SKYLINE])
+
+    @property
+    def floor(self) -> float:
+        """The familiarity of the other lobe."""
+        return _familiarity(self.heard[FLOOR], self.chance[FLOOR])
 
     @property
     def order(self) -> float:

@@ -54,7 +54,7 @@ def test_a_hairpin_inside_a_new_box_is_cut_off():
 
 def test_a_box_that_half_hides_the_start_is_driven_round():
     lesson = taught((Leg(3.5),), seed=3005)
-    scene, box = another_day(lesson.course, 3005), Solid(Pose(1.1), 0.3, 0.5, 0.1, Material(0.6))
+    scene, box = another_day(lesson.course, 3005), Solid(Pose(1.0), 0.3, 0.5, 0.1, Material(0.6))
     outcome, _ = repeated(lesson, replace(scene, solids=(*scene.solids, box)), seed=3005)
     assert outcome.success
 
