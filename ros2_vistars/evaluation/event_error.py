@@ -13,9 +13,11 @@ from ros2_vistars.evaluation.ttc_error import median_percent, path_ahead_m
 from ros2_vistars.io.recording import open_recording
 from ros2_vistars.pipeline import Pipeline
 from ros2_vistars.sim.builtin import BuiltinWorld
+from ros2_vistars.sim.decor import Decor
 from ros2_vistars.sim.event_world import EventWorld, fitted
 from ros2_vistars.sim.oracle import Oracle
 from ros2_vistars.sim.rig import Rig
+from ros2_vistars.sim.scene import Scene
 from ros2_vistars.sim.suites import make_scene
 
 # By offline contrast maximisation over each whole excerpt of the Event-Camera Dataset.
@@ -39,7 +41,7 @@ def rotation(setup: Setup) -> Iterator[Figure]:
 
 def approach(setup: Setup) -> Iterator[Figure]:
     """Yield median errors on straight drives. A step with no answer counts as wholly wrong."""
-    for suite in ("textured", "plain"):
+    for suite in ("textured wall", "textured", "plain"):
         table = np.array([row for seed in setup.seeds for row in _drive(setup.config, suite, seed)])
         for column, method in enumerate(("with odometry", "events alone")):
             ranges_m, ratios, errors_rad = table[:, column].T
@@ -53,9 +55,16 @@ def approach(setup: Setup) -> Iterator[Figure]:
             yield Figure(f"{what}: error of those", method, median_percent(given), "%")
 
 
+def _textured_wall(seed: int) -> Scene:
+    """Return an empty room that ends 1.8 m ahead, as in published trials of time to contact."""
+    decor = Decor(np.random.default_rng([seed, 46]), textured=True)
+    return decor.room((-1.0, -2.0), (1.8, 2.0), [], None)
+
+
 def _drive(config: Config, suite: str, seed: int) -> Iterator[list[tuple[float, float, float]]]:
     """Yield the range ahead, measured over true time, and the heading's error, for two methods."""
-    scene, rig = make_scene(suite, seed), fitted(Rig.draw(seed), "events")
+    scene = _textured_wall(seed) if suite == "textured wall" else make_scene(suite, seed)
+    rig = fitted(Rig.draw(seed), "events")
     world, oracle = EventWorld(BuiltinWorld(scene, rig)), Oracle(scene, rig)
     aided, unaided = Pipeline(rig.told(config)), Pipeline(rig.told(config))
     for index in range(400):

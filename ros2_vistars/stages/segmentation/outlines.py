@@ -22,6 +22,7 @@ _BUSIEST, _LEARNING = 100.0, 0.02
 _BROAD_RAYS = 15  # a silhouette is judged over this many, or specks of faint floor would be feet
 _LEAST_DIP = 0.08  # nearer the horizon, a foot's range is too unsure
 _SMEAR = 1.06  # a foot leaves a trail above itself, so it is this much lower than it looks
+_LAG_M = 0.02  # and edges linger, so the robot has come this much nearer since
 # A strong line, against the silence above it. Levels are those of the image of edges.
 _CONTRAST, _SPECKS, _SILENT_FROM = 6.0, 5.0, 0.4
 # Missing floor: under this share of the usual, for this many samples, from this high up.
@@ -167,4 +168,6 @@ def _feet(
                 line = _line(rays, ray, reach, seen, sign)
                 _stand(dips[TALL], ray // 2, 1, line / focal if line > first else math.nan)
         dips[BOTTOM, ray // 2] = count / focal
+    for ray, dip in enumerate(dips[TALL]):
+        dips[TALL, ray] = dip / max(1 - _LAG_M * dip / height_m, 0.5)
     return dips

@@ -26,8 +26,7 @@ from ros2_vistars.stages.segmentation.settings import SegmentationSettings
 
 _RAY_PX = 4
 _SURE_LOOMING = 0.1
-# A view of edges gives a noisier range, loses it for moments, and shows where things lately were.
-_EDGES_VARIANCE, _EDGES_COAST_S, _EDGES_LAG_S = 6.0, 0.6, 0.07
+_EDGES_VARIANCE, _EDGES_COAST_S = 6.0, 0.6  # a view of edges gives a noisier range, with gaps
 
 
 class SegmentationStage:
@@ -127,8 +126,7 @@ class SegmentationStage:
         rate, variance = growth / motion.span_s, 4 * variance / motion.span_s**2
         if view.is_brightness:
             return self._looming(rate, variance, flow.step_s)
-        ttc_s = self._looming(rate, _EDGES_VARIANCE * variance, flow.step_s, _EDGES_COAST_S)
-        return max(ttc_s - _EDGES_LAG_S, 0.0)
+        return self._looming(rate, _EDGES_VARIANCE * variance, flow.step_s, _EDGES_COAST_S)
 
     def _blank_feet(self, view: View, mount: Mount, bearings: Floats) -> Floats:
         if view.fault:
