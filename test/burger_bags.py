@@ -2,6 +2,7 @@
 
 import functools
 
+import cv2
 from recordings import START_S, BagMaker
 
 from ros2_vistars.evaluation.calibration_error import Specimen
@@ -18,13 +19,17 @@ def true_settings(specimen):
     return {**mount, "camera.upside_down": specimen.upside_down, "camera.delay_s": specimen.delay_s}
 
 
-def write_bag(path, steps, focal_px=0.0, late_s=0.0, pose=lambda pose: pose, gyro=True):
+def write_bag(path, steps, focal_px=0.0, late_s=0.0, pose=lambda pose: pose, gyro=True, jpeg=False):
     """`focal_px` is at a width of 320, and frames are stamped `late_s` before they should be."""
     maker = BagMaker()
     for sensed in steps:
         maker.arrival_s = 1000 + sensed.frame.stamp_s
         maker.info(START_S + sensed.frame.stamp_s, focal_px / 2)
-        maker.image(START_S + sensed.frame.stamp_s - late_s, sensed.frame.image)
+        taken_s, image = START_S + sensed.frame.stamp_s - late_s, sensed.frame.image
+        if jpeg:
+            maker.compressed(taken_s, cv2.imencode(".jpg", image)[1].tobytes())
+        else:
+            maker.image(taken_s, image)
         for stamp_s, reading in sensed.odometry:
             x_m, y_m, yaw_rad = pose(reading)
             maker.arrival_s = 1000 + stamp_s

@@ -85,3 +85,9 @@ def test_a_bad_route_is_one_line_and_no_results(folder, tmp_path, capsys):
     narrow = ("--set", "camera.hfov_deg=20")
     assert vistars("replay", folder, "--route", route, "--out", out, *narrow) == 1
     assert "route.npz saw" in capsys.readouterr().err and not (out / "steps.csv").exists()
+
+
+def test_more_frames_than_a_route_holds_are_refused_at_once(folder, tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(teach, "MOST_COMPARTMENTS", 19)
+    assert vistars("teach", folder, "--route", tmp_path / "route.npz") == 1
+    assert "has 20 frames" in capsys.readouterr().err and not (tmp_path / "route.npz").exists()

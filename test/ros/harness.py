@@ -10,6 +10,7 @@ import sys
 import tempfile
 import threading
 import time
+from collections import deque
 from dataclasses import replace
 from pathlib import Path
 
@@ -93,10 +94,17 @@ class Process:
 
 
 class Robot:
-    """A simulated Burger on an open floor, in real time, in a namespace of its own."""
+    """A simulated Burger, by default on an open floor, in real time and a namespace of its own."""
 
     def __init__(
-        self, stamped=True, base=True, reliable=True, compressed=False, rate_hz=20, space=None
+        self,
+        stamped=True,
+        base=True,
+        reliable=True,
+        compressed=False,
+        rate_hz=20,
+        space=None,
+        world=None,
     ):
         self.space = space or f"/test_{os.getpid()}_{next(_SERIAL)}"
         self.camera = "sound"  # or silent, black, frozen, stuck, damaged, uncalibrated, halved
@@ -104,14 +112,15 @@ class Robot:
         self.clock = "running"
         self.offset_s = 1000.0  # of the stamps
         self.pace = 1.0  # against real time
+        self.late_frames, self.size, self._queue = 0, None, deque()
         self.commands, self.statuses = [], []
-        self.command, self.frames = STOP, 0
+        self.command, self.frames, self.touched = STOP, 0, False
         self.zeros_s, self.latencies_s, self._shown_s = [], [], 0.0  # for benchmarks/live.py
         self._children, self.frame = [], None
         self._rate_hz, self._compressed, self._stamped = rate_hz, compressed, stamped
         scene = replace(make_scene("textured", 0), solids=())
         rig = Rig(flaws=replace(Rig().flaws, odometry_start=scene.start._replace(yaw_rad=3.0)))
-        self.world = BuiltinWorld(scene, replace(rig, rate_hz=rate_hz))
+        self.world = world or BuiltinWorld(scene, replace(rig, rate_hz=rate_hz))
         self.world.step(STOP)
 
         self._context = rclpy.Context()
@@ -220,6 +229,9 @@ class Robot:
         self.node.create_subscription(kind, topic, heard.append, 10)
         return heard
 
+    def pack(self, image, header):
+        return to_image(image, "mono8", header)
+
     def _obey(self, message):
         now_s, self.command = time.monotonic(), to_command(message)
         self.commands.append(self.command)
@@ -236,6 +248,7 @@ class Robot:
         due_s = time.monotonic()
         while not self._closing:
             sensed = self.world.step(self.command)
+            self.touched |= self.world.truth.contact
             due_s = max(due_s + 1 / self._rate_hz / self.pace, time.monotonic())
             time.sleep(max(0.0, due_s - time.monotonic()))
             if self.clock == "running":
@@ -249,7 +262,9 @@ class Robot:
                 if self.odometry == "moved":
                     message.pose.pose.position.x += 3.0
                 self._odometry.publish(message)
-            self._show(sensed.frame)
+            self._queue.append(sensed.frame)
+            while len(self._queue) > self.late_frames:
+                self._show(self._queue.popleft())
             self.frames += 1
 
     def _show(self, frame):
@@ -260,13 +275,14 @@ class Robot:
             frame = replace(frame, image=self.frame.image)
         self.frame = frame = self.frame if fault == "stuck" else frame
         image = frame.image * 0 if fault == "black" else frame.image
+        image = cv2.resize(image, self.size) if self.size else image
         header = to_header(frame.stamp_s + self.offset_s, "camera")
         self._info.publish(info_message(None if fault == "uncalibrated" else frame.lens, header))
         if self._compressed:
             data = array.array("B", cv2.imencode(".jpg", image)[1].tobytes())
             message = CompressedImage(header=header, format="jpeg", data=data)
         else:
-            message = to_image(image, "mono8", header)
+            message = self.pack(image, header)
         if fault == "damaged":
             message.data = array.array("B")
         self._shown_s = time.monotonic()

@@ -152,3 +152,26 @@ def test_an_absent_camera_gets_one_line():
     done = subprocess.run([*VISTARS, "camera", "--serial", "none"], capture_output=True, text=True)
     (line,) = done.stderr.splitlines()
     assert done.returncode == 1 and "no iniVation camera can be opened" in line
+
+
+def test_a_served_event_camera_is_driven_to_a_goal():
+    with Robot(base=False) as robot:
+        robot.camera = robot.odometry = robot.clock = "silent"
+        robot.start("sim", "--sensor", "events")
+        robot.start("run", "--sim-time", *PATIENT)
+        robot.is_ready()
+        robot.send_goal(0.4)
+        robot.reaches("arrived")
+
+
+def test_played_events_give_flow(data):
+    with Robot() as robot:
+        robot.camera = robot.odometry = robot.clock = "silent"
+        flows = robot.listen(Image, "vistars/flow")
+        robot.start("play", str(data / "events/bag_libcaer_cmp"), "--loop", "--wait")
+        robot.start("run", "--sim-time", *PATIENT)
+        until(
+            lambda: flows and np.isfinite(np.frombuffer(flows[-1].data, "<f4")).any(),
+            "flow",
+            COMPILE_S,
+        )

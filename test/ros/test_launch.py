@@ -1,6 +1,7 @@
 """The launch files under the real `launch`, wherever it is installed, and the files they use."""
 
 import os
+import re
 import shlex
 import signal
 import sys
@@ -12,6 +13,7 @@ import pytest
 import yaml
 from ros.harness import COMPILE_S, VISTARS, Process, Robot, running, until
 
+from ros2_vistars.core.robot import STOP
 from ros2_vistars.io.calibration import read_calibration
 from ros2_vistars.io.config_file import load_config
 from ros2_vistars.ros.outputs import OUTPUTS
@@ -67,6 +69,23 @@ def test_the_robot_launch_drives_and_its_end_stops_the_robot(launch, tmp_path):
         assert process.end(signal.SIGINT) == 0
         robot.stops()
         assert max(robot.commands).linear_m_s <= 0.05 and not running(stack)
+
+
+def test_a_shadow_launch_records_the_sensors_and_no_command(launch, tmp_path, monkeypatch):
+    """rosbag2 has no wheel, so a script in its place notes how it was called."""
+    (tmp_path / "ros2").write_text(f'#!/bin/sh\nprintf "%s\\n" "$@" > {tmp_path}/words\n')
+    (tmp_path / "ros2").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    with Robot() as robot:
+        launch("robot", robot, "shadow:=true", f"record:={tmp_path / 'my bag'}")
+        robot.reaches("driving", "would command", COMPILE_S)
+        topics = [name for name, _ in robot.node.get_topic_names_and_types()]
+        assert {*robot.commands} <= {STOP}
+    *words, pattern = (tmp_path / "words").read_text().splitlines()
+    assert words == ["bag", "record", "--output", str(tmp_path / "my bag"), "--regex"]
+    recorded = {name.removeprefix(robot.space) for name in topics if re.search(pattern, name)}
+    assert {"/camera/image_raw", "/camera/camera_info", "/odom", "/imu"} <= recorded
+    assert not {"/cmd_vel", "/goal_pose", "/vistars/cmd_vel_request"} & recorded
 
 
 def test_the_bag_launch_plays_and_leaves_cmd_vel_alone(launch, tmp_path):
