@@ -1,25 +1,34 @@
 """The live stack, measured from outside: start-up, CPU, memory, latency, and how soon it stops.
 
-Run it on a quiet machine: python benchmarks/live.py [--repeats N] [--sim-time]
+Run it on a quiet machine: python benchmarks/live.py {costs,faults,soak} [--count N]
 """
 
 import argparse
 import os
+import random
 import signal
 import statistics
 import sys
 import time
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import cv2
 
+from ros2_vistars.config import Config
+from ros2_vistars.core.robot import STOP
 from ros2_vistars.ros.private import go_private
+from ros2_vistars.sim.builtin import BuiltinWorld
+from ros2_vistars.sim.rig import Rig
+from ros2_vistars.sim.suites import make_scene
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
 from ros.harness import Process, Robot, process_stat, until
 
-RATE_HZ = 30
+SEED, RATE_HZ = 3000, 30
+SIZES = ((160, 120), (320, 240), (640, 480), (1280, 960))
 Fault = Callable[[Robot, Process], None]
 
 
@@ -47,86 +56,128 @@ FAULTS = {
 FATAL = ("pipeline killed", "SIGINT", "SIGTERM")
 
 
+@contextmanager
+def wandering(seed: int, compressed: bool = False) -> Iterator[tuple[Robot, Process, float]]:
+    """Yield a flawed robot that wanders in clutter, its stack, and the time it took to be idle."""
+    rig = Rig.draw(seed, rate_hz=RATE_HZ)
+    mount = [f"--set={name}={value}" for name, value in rig.told(Config()).overrides().items()]
+    world = BuiltinWorld(make_scene("wander", seed), rig)
+    with Robot(rate_hz=RATE_HZ, compressed=compressed, world=world) as robot:
+        started_s = time.monotonic()
+        stack = robot.start("run", "--sim-time", *mount)
+        robot.is_ready()
+        start_s = time.monotonic() - started_s
+        set_off(robot)
+        yield robot, stack, start_s
+
+
+def set_off(robot: Robot) -> None:
+    """Order the robot to wander, and wait until it does."""
+    robot.call("vistars/wander")
+    robot.reaches("driving")
+    robot.moves()
+
+
 def cpu_s(pid: int) -> float:
     """Return a process's user and system time."""
     return sum(map(int, process_stat(pid)[11:13])) / os.sysconf("SC_CLK_TCK")
 
 
-def peak_mb(pid: int) -> float:
-    """Return a process's peak resident memory."""
-    status = Path(f"/proc/{pid}/status").read_text()
-    return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+def resident_mb(pid: int) -> float:
+    """Return a process's resident memory."""
+    return int(process_stat(pid)[21]) * os.sysconf("SC_PAGE_SIZE") / 1e6
 
 
-def dis_fast_ms(robot: Robot) -> float:
+def dis_fast_s(robot: Robot) -> float:
     """Return the peer's time for the flow of one of this robot's frames, on one thread."""
     cv2.setNumThreads(1)
-    first = robot.frame.image
-    robot.lasts(1)
-    second, peer = robot.frame.image, cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
+    peer, images = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST), []
+    for _ in range(2):
+        robot.lasts(1)
+        images.append(cv2.resize(robot.frame.image, robot.size))
     started_s = time.thread_time()
-    for _ in range(100):
-        peer.calc(first, second, None)
-    return (time.thread_time() - started_s) * 10
+    for _ in range(50):
+        peer.calc(*images, None)
+    return (time.thread_time() - started_s) / 50
 
 
-def measure_running(words: list[str]) -> None:
-    """Print the costs of a steady drive."""
-    with Robot(rate_hz=RATE_HZ) as robot:
-        started_s = time.monotonic()
-        stack = robot.start(*words)
-        robot.is_ready()
-        print(f"warm start to idle: {time.monotonic() - started_s:.2f} s")
-        robot.drives()
-        pids = {"pipeline": stack.pid, "guard": stack.child_pid()}
-        before = {name: cpu_s(pid) for name, pid in pids.items()}
-        robot.latencies_s.clear()
-        time.sleep(15)
-        for name, pid in pids.items():
-            share = (cpu_s(pid) - before[name]) / 15
-            print(f"{name}: {share:.1%} of a core at {RATE_HZ} Hz, {peak_mb(pid):.0f} MB")
-        median_ms, peer_ms = 1e3 * statistics.median(robot.latencies_s), dis_fast_ms(robot)
-        print(f"image to cmd_vel: median {median_ms:.1f} ms, {median_ms / peer_ms:.1f} x DIS fast")
+def watch(robot: Robot, stack: Process, span_s: float) -> str:
+    """Return what the two processes use over a span."""
+    pids = {"pipeline": stack.pid, "guard": stack.child_pid()}
+    before = {name: cpu_s(pid) for name, pid in pids.items()}
+    robot.latencies_s.clear()
+    time.sleep(span_s)
+    return "; ".join(
+        f"{name} {(cpu_s(pid) - before[name]) / span_s:.1%} of a core, {resident_mb(pid):.0f} MB"
+        for name, pid in pids.items()
+    )
 
 
-def stop_times_s(words: list[str], name: str, repeats: int) -> list[float]:
-    """Return the times from one fault to the first zero on `cmd_vel`."""
-    times_s: list[float] = []
-    while len(times_s) < repeats:
-        with Robot(rate_hz=RATE_HZ) as robot:
-            stack = robot.start(*words)
-            robot.is_ready()
-            for _ in range(1 if name in FATAL else repeats):
-                robot.drives()
+def costs(seconds: int = 10) -> None:
+    """Print the costs of a steady drive, for each size of frame, raw and as JPEG."""
+    for compressed in (False, True):
+        with wandering(SEED, compressed) as (robot, stack, start_s):
+            print(f"warm start to idle: {start_s:.2f} s")
+            for robot.size in SIZES:
                 robot.lasts(RATE_HZ)
-                robot.moves()
-                zeros, started_s = len(robot.zeros_s), time.monotonic()
-                FAULTS[name](robot, stack)
-                until(lambda: len(robot.zeros_s) > zeros, name)  # noqa: B023
-                times_s.append(robot.zeros_s[zeros] - started_s)
-                robot.camera, robot.odometry, robot.clock = "sound", "sound", "running"
-                stack.child.send_signal(signal.SIGCONT)
-    return times_s
+                used = watch(robot, stack, seconds)
+                ratio = statistics.median(robot.latencies_s) / dis_fast_s(robot)
+                kind = "{}x{} {}".format(*robot.size, "JPEG" if compressed else "mono8")
+                print(f"{kind}: {used}; image to cmd_vel {ratio:.2f} x DIS fast", flush=True)
+
+
+def soak(minutes: int = 20) -> None:
+    """Print the costs of one long drive, minute by minute."""
+    with wandering(SEED) as (robot, stack, _):
+        for minute in range(1, minutes + 1):
+            used = watch(robot, stack, 60)
+            print(f"minute {minute}: {used}; {robot.status}; contact: {robot.touched}", flush=True)
+
+
+def stop_s(robot: Robot, stack: Process, name: str, hold_s: float) -> float:
+    """Hold a fault, and return the time to its first zero."""
+    robot.moves()
+    zeros, started_s = len(robot.zeros_s), time.monotonic()
+    FAULTS[name](robot, stack)
+    until(lambda: len(robot.zeros_s) > zeros, name)
+    time.sleep(hold_s)
+    if robot.command != STOP and name != "guard killed":
+        sys.exit(f"the robot drove on during this fault: {name}")
+    robot.camera, robot.odometry, robot.clock = "sound", "sound", "running"
+    stack.child.send_signal(signal.SIGCONT)
+    return robot.zeros_s[zeros] - started_s
+
+
+def faults(count: int = 40) -> None:
+    """Print how soon the robot stops for random faults at random moments, and any contacts."""
+    rng, times_s, contacts = random.Random(SEED), defaultdict(list), 0
+    names = rng.sample(list(FAULTS) * -(-count // len(FAULTS)), count)
+    while names:
+        with wandering(SEED + len(names)) as (robot, stack, _):
+            while names:
+                time.sleep(rng.uniform(1.0, 4.0))
+                name = names.pop()
+                times_s[name].append(stop_s(robot, stack, name, rng.uniform(0.3, 1.5)))
+                contacts, robot.touched = contacts + robot.touched, False
+                if name in FATAL:
+                    break
+                set_off(robot)
+    for name, each_s in sorted(times_s.items()):
+        print(f"{name}: {len(each_s)} times, zero after at most {max(each_s):.3f} s")
+    print(f"contacts: {contacts}")
 
 
 def main() -> None:
-    """Run every measurement."""
+    """Run one measurement."""
+    jobs = {job.__name__: job for job in (costs, faults, soak)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, default=5, help="of each fault")
-    parser.add_argument("--sim-time", action="store_true", help="follow /clock")
+    parser.add_argument("job", choices=jobs)
+    parser.add_argument("--count", type=int, help="seconds for each cost, faults, or minutes")
     args = parser.parse_args()
-    words = ["run", *["--sim-time"] * args.sim_time]
     go_private()
-    with Robot() as robot:  # compiles the kernels, if they are not cached
-        robot.start(*words)
-        robot.is_ready()
-    measure_running(words)
-    for name in FAULTS if args.repeats else ():
-        if args.sim_time or name != "clock paused":
-            times_s = stop_times_s(words, name, args.repeats)
-            print(
-                f"{name}: zero after {statistics.median(times_s):.3f} s, {max(times_s):.3f} at most"
-            )
+    with wandering(SEED):  # compiles the kernels, if they are not cached
+        pass
+    jobs[args.job](*filter(None, [args.count]))
 
 
 if __name__ == "__main__":
