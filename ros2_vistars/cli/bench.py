@@ -53,8 +53,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--first-seed",
         type=_whole(0, 10**9),
-        default=1000,
-        help="tune on seeds below 1000, and report from there up (default: 1000)",
+        default=4000,
+        help="lower seeds were seen during development (default: 4000)",
     )
     add("--simulator", choices=SIMULATORS, default="builtin")
     add("--sensor", choices=("frames", "events"), default="frames", help="events is a DAVIS346")

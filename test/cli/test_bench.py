@@ -24,7 +24,7 @@ def test_workers_and_a_resumed_run_give_the_same_drives(tmp_path, capsys):
     assert len(ledger.read_text().splitlines()) == 3
     whole, parts = results(tmp_path / "whole"), results(tmp_path / "parts")
     assert whole["drives"] == parts["drives"]
-    assert [drive["seed"] for drive in whole["drives"]] == [1000, 1001]
+    assert [drive["seed"] for drive in whole["drives"]] == [4000, 4001]
     assert whole["settings"]["steering.speed_m_s"] == 0.2
     assert whole["versions"]["numba"]
 

@@ -63,6 +63,10 @@ class Leads:
             self._leads.append(lead)
         lead.add(glimpse)
 
+    def forget(self, lead: Lead) -> None:
+        """Drop a lead that was misplaced. Later glimpses may start it afresh."""
+        self._leads.remove(lead)
+
     def best(self) -> Lead | None:
         """Return the most promising that has been seen more than once, and not dismissed."""
         standing = (lead for lead in self._leads if len(lead.likenesses) > 1 and not lead.dismissed)

@@ -87,3 +87,8 @@ def test_a_search_stops_short_of_the_target_and_repeats_to_the_bit():
 def test_a_target_that_is_not_there_ends_as_lost():
     outcome = seek_in_room(Config().updated({"mission.seek_s": 12}), 2, present=False)
     assert outcome.ending == "lost" and "not found" in outcome.reason
+
+
+def test_a_floor_that_looks_striped_is_not_taken_for_a_striped_target():
+    outcome = seek_in_room(Config().updated({"mission.seek_s": 27}), 3004, present=False)
+    assert outcome.ending == "lost"
