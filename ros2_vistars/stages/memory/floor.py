@@ -21,9 +21,16 @@ class SeenFloor:
         self._body = (radius_m, half_width_m)
         self._when_m = np.full((_SIDE, _SIDE), -math.inf, np.float32)
 
-    def see(self, scan: Scan, pose: Pose, travelled_m: float) -> tuple[float, float]:
-        """Mark a scan, and return how far the robot's track is clear ahead and behind."""
-        rays = (scan.bearing_rad, np.fmin(scan.open_m, scan.obstacle_m))
+    def see(
+        self, scan: Scan, pose: Pose, travelled_m: float, advancing: bool = True
+    ) -> tuple[float, float]:
+        """Mark a scan, and return how far the robot's track is clear ahead and behind.
+
+        With no flow to gainsay it, a blur that fills the view would pass for blank floor. So a
+        blank counts only while the robot is `advancing`.
+        """
+        clear_m = scan.open_m if advancing else scan.free_m
+        rays = (scan.bearing_rad, np.fmin(clear_m, scan.obstacle_m))
         at = (float(pose.x_m), float(pose.y_m), float(pose.yaw_rad))
         return _see(self._when_m, rays, float(scan.forward_m), at, self._body, travelled_m)
 

@@ -51,8 +51,9 @@ class MemoryStage:
         camera = pose.then(Pose(scan.forward_m))
         movers = self._movers.see(segments.objects, camera, step_s)
         self._points.erase(movers)
-        obstacles_m = self._points.see(scan, self._look(view, motion, camera, step_s, moved_m))
-        ahead_m, behind_m = self._floor.see(scan, pose, self._travelled_m)
+        look = self._look(view, motion, camera, step_s, moved_m)
+        obstacles_m = self._points.see(scan, look)
+        ahead_m, behind_m = self._floor.see(scan, pose, self._travelled_m, look.advancing)
         hidden_m = self._floor.unseen(self._points.behind(pose), self._travelled_m)
         return Surroundings(pose, obstacles_m, movers, ahead_m, behind_m, stalled, hidden_m)
 

@@ -82,6 +82,12 @@ def test_floor_is_known_where_it_was_seen_or_driven_and_nowhere_else():
     assert floor.see(scan(), Pose(6.4), 6.4)[0] == 0.125
 
 
+def test_a_blank_passes_for_floor_only_while_the_robot_advances():
+    floor, blank = SeenFloor(0.125, 0.089), scan(open_m=0.7)
+    assert floor.see(blank, Pose(), 0.0, advancing=False)[0] == 0.125
+    assert floor.see(blank, Pose(), 0.0, advancing=True)[0] > 0.6
+
+
 def test_the_unseen_floor_behind_a_near_obstacle_is_its_likely_bulk(memory):
     floor, behind_m = SeenFloor(0.125, 0.089), memory.behind(Pose(0.3))
     assert set(np.hypot(*behind_m.T.astype(float)).round(2)) == {0.34, 0.48, 0.62}
