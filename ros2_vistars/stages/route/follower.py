@@ -18,7 +18,7 @@ _START_DOUBT = Pose(0.15, 0.15, 0.16)
 _JOINING_DOUBT = Pose(0.12, 0.12, 0.06)
 _NEUTRAL_FAMILIARITY, _JOINING_FAMILIARITY = 0.17, 0.33
 _NEUTRAL_SKYLINE = 0.05
-_FAIR_SKYLINE, _FAIR_FLOOR, _FAIR_LOOKS, _FIRST_LOOKS = 0.12, 0.22, 3, 12
+_FAIR_SKYLINE, _FAIR_FLOOR, _FAIR_LOOKS, _FIRST_LOOKS = 0.12, 0.22, 7, 12
 _EDGES_BAR = 0.6  # edges change with the motion, so the right place is this much less familiar
 _TELLING_SPIKES = 100
 # Evidence counts looks: a familiar one adds up to 1, and an unfamiliar one takes up to 1.
