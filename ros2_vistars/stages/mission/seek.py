@@ -19,7 +19,7 @@ _ROAM_S = 9.0
 _INSPECT_M, _INSPECT_S = 0.65, 1.5  # where a doubtful thing is faced, and for how long
 _LIKELY = 1.1  # a thing that looks this like the target is inspected from as near as the target
 _FACING_RAD = 0.15
-_BARE_M = 0.2  # nothing stands at a place if the floor was seen this far beyond it
+_BARE_M = 0.2
 _FACE_WITHIN_M = 0.1  # of the line to a lead, for an obstacle to be its face
 _LOOKING = Status(State.DRIVING, "looking round for the target")
 _ROAMING = Status(State.DRIVING, "moving on, to look for the target from elsewhere")
@@ -89,13 +89,19 @@ class Seek:
                 return intent
             lead.dismissed = True
         elif abs(bearing_rad) < _FACING_RAD:
-            if around.seen_ahead_m > range_m + _BARE_M:
+            if _is_bare(lead, range_m, around):
                 self._leads.forget(lead)  # a pattern on the floor, or a thing that is farther off
             elif lead.confirmed:
                 return Intent(Status(State.ARRIVED, f"{range_m:.2f} m from the target"), stamp_s)
             self._inspect_until_s = min(self._inspect_until_s, stamp_s + _INSPECT_S)
             lead.dismissed = stamp_s > self._inspect_until_s
         return Intent(doing, stamp_s, bearing_rad, reach_m=0.02, hold=True)
+
+
+def _is_bare(lead: Lead, range_m: float, around: Surroundings) -> bool:
+    """Say if nothing stands at a lead that the robot faces, and the floor runs on past it."""
+    nearest_m = np.linalg.norm(around.obstacles_m - lead.place_m, axis=1).min(initial=math.inf)
+    return bool(nearest_m > _BARE_M and around.seen_ahead_m > range_m + _BARE_M)
 
 
 def _face(lead: Lead, around: Surroundings) -> tuple[float, float]:
