@@ -82,3 +82,7 @@ def test_frames_of_changing_size_and_any_content_give_finite_requests():
 
 def test_warming_up_leaves_nothing_to_compile_in_mid_drive():
     subprocess.run([sys.executable, "-c", COMPILES_NOTHING_LATER], check=True)
+
+
+def test_a_low_drum_that_seems_to_recede_is_still_avoided():
+    assert run_trial(Trial("textured", "vistars", 4017), Conditions()).ending == "arrived"

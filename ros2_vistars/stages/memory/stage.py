@@ -3,7 +3,7 @@
 import math
 
 from ros2_vistars.core.pose import Pose
-from ros2_vistars.core.records import Segments, SelfMotion, Surroundings, View
+from ros2_vistars.core.records import Mover, Segments, SelfMotion, Surroundings, View
 from ros2_vistars.core.robot import RobotSettings
 from ros2_vistars.stages.memory.floor import SeenFloor
 from ros2_vistars.stages.memory.movers import MoverTracker
@@ -12,6 +12,7 @@ from ros2_vistars.stages.memory.settings import MemorySettings
 
 _NOMINAL_STEP_S = 0.05
 _REACH_HEIGHTS = 14.0  # farther off, a pixel of floor spans too much range
+_RECEDING = 0.75  # the cosine from the line of sight
 _STALL_S = 0.25
 _ADVANCING_M_S = 0.05
 
@@ -50,7 +51,7 @@ class MemoryStage:
         scan = segments.scan
         camera = pose.then(Pose(scan.forward_m))
         movers = self._movers.see(segments.objects, camera, step_s)
-        self._points.erase(movers)
+        self._points.erase([mover for mover in movers if not _recedes(mover, camera)])
         look = self._look(view, motion, camera, step_s, moved_m)
         obstacles_m = self._points.see(scan, look)
         ahead_m, behind_m = self._floor.see(scan, pose, self._travelled_m, look.advancing)
@@ -76,6 +77,13 @@ class MemoryStage:
             fickle=not view.is_brightness,
             faded=0.75 * moved_m / self._settings.fade_m,
         )
+
+
+def _recedes(mover: Mover, camera: Pose) -> bool:
+    """So seems a low, still thing with a far wall above it. Its points must stay."""
+    away, velocity = (mover.x_m - camera.x_m, mover.y_m - camera.y_m), (mover.vx_m_s, mover.vy_m_s)
+    outward = away[0] * velocity[0] + away[1] * velocity[1]
+    return outward > _RECEDING * math.hypot(*away) * math.hypot(*velocity)
 
 
 def _reckoned(pose: Pose, motion: SelfMotion, step_s: float) -> Pose:
