@@ -53,7 +53,8 @@ class Follower:
         self._held = _Guess(Track(route, Pose(), 0.0, _START_DOUBT))
         self._rivals: list[_Guess] = []
         self._odometry = view.pose or Pose()
-        self._found = self._patient = self._looking_round = False
+        self._found = self._looking_round = False
+        self._patient = not view.is_brightness  # it may search for longer: edges tell less
         self._fair_looks = 0
         # Edges show only while the robot moves, and a turn on the spot smears them.
         self._looks_standing, self._has_set_off = view.is_brightness, not view.is_brightness
