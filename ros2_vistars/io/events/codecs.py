@@ -106,13 +106,9 @@ def _evt3(words: Words, state: Longs, _: int) -> _Columns:
     while at < len(words):
         kind, value = np.int64(words[at] >> 12), np.int64(words[at] & 0xFFF)
         if kind == 8:
-            state[_WRAPS] += (
-                state[_HIGH] - value > 10
-            )  # the sensor's time-high can slip back a little
-            state[_HIGH], state[_LOW] = (
-                value,
-                _UNSET if state[_HIGH] == _UNSET else min(state[_LOW], 0),
-            )
+            high = state[_HIGH]
+            state[_WRAPS] += high - value > 10  # the sensor's time-high can slip back a little
+            state[_HIGH], state[_LOW] = value, _UNSET if high == _UNSET else min(state[_LOW], 0)
         elif kind == 3:
             state[_BASE], state[_BASE_ON] = value & 0x7FF, value >> 11
         else:
