@@ -16,7 +16,7 @@ import numpy as np
 
 from ros2_vistars.config import Config
 from ros2_vistars.core.route import CLUSTERS, KINDS, TAPS
-from ros2_vistars.evaluation.mushroom_body import BURST_S, SPEED_M_S, retinal_run
+from ros2_vistars.evaluation.routes.mushroom_body import BURST_S, SPEED_M_S, retinal_run
 from ros2_vistars.stages.route import circuit
 from ros2_vistars.stages.route.network import Axons, KenyonCells
 from ros2_vistars.stages.route.plasticity import learn

@@ -19,7 +19,7 @@ import numpy as np
 from ros2_vistars.config import Config
 from ros2_vistars.core.camera import Lens
 from ros2_vistars.core.records import Sensed
-from ros2_vistars.evaluation.drivers import PipelineDriver
+from ros2_vistars.evaluation.drives.drivers import PipelineDriver
 from ros2_vistars.evaluation.episode import run_episode
 from ros2_vistars.sim.builtin import BuiltinWorld
 from ros2_vistars.sim.rig import Rig

@@ -5,7 +5,7 @@ import functools
 import cv2
 from recordings import START_S, BagMaker
 
-from ros2_vistars.evaluation.calibration_error import Specimen
+from ros2_vistars.evaluation.perception.calibration_error import Specimen
 
 
 @functools.cache

@@ -4,7 +4,7 @@ from ros2_vistars.config import Config
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.core.records import Order, Sensed
 from ros2_vistars.core.robot import Command
-from ros2_vistars.evaluation.footage import film
+from ros2_vistars.evaluation.perception.footage import film
 from ros2_vistars.pipeline import Pipeline
 from ros2_vistars.sim.rig import Rig
 from ros2_vistars.sim.scene import Material, Scene, Solid, wall

@@ -4,8 +4,8 @@ import functools
 from dataclasses import replace
 
 from ros2_vistars.config import Config
-from ros2_vistars.evaluation.drivers import PipelineDriver
-from ros2_vistars.evaluation.route_trials import Lesson, repeat, teach
+from ros2_vistars.evaluation.drives.drivers import PipelineDriver
+from ros2_vistars.evaluation.routes.trials import Lesson, repeat, teach
 from ros2_vistars.sim.builtin import BuiltinWorld
 from ros2_vistars.sim.routes import Course, Leg, furnished, rig_for
 

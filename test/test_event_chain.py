@@ -7,9 +7,9 @@ import pytest
 
 from ros2_vistars.config import Config
 from ros2_vistars.core.records import Label, Order
-from ros2_vistars.evaluation import event_error
+from ros2_vistars.evaluation.drives.trials import Conditions, Trial, run_trial
+from ros2_vistars.evaluation.perception import event_error
 from ros2_vistars.evaluation.studies import Setup
-from ros2_vistars.evaluation.trials import Conditions, Trial, run_trial
 from ros2_vistars.io.recording import open_recording
 from ros2_vistars.pipeline import Pipeline
 

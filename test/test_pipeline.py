@@ -12,9 +12,9 @@ from ros2_vistars.config import Config
 from ros2_vistars.core.camera import Lens
 from ros2_vistars.core.records import Frame, Order, Sensed, Task
 from ros2_vistars.core.robot import STOP
-from ros2_vistars.evaluation.drivers import PipelineDriver
+from ros2_vistars.evaluation.drives.drivers import PipelineDriver
+from ros2_vistars.evaluation.drives.trials import Conditions, Trial, run_trial
 from ros2_vistars.evaluation.episode import first_order, run_episode
-from ros2_vistars.evaluation.trials import Conditions, Trial, run_trial
 from ros2_vistars.pipeline import WIRING, Pipeline, Step
 from ros2_vistars.sim.builtin import BuiltinWorld
 from ros2_vistars.sim.rig import Rig
@@ -23,7 +23,7 @@ from ros2_vistars.sim.suites import make_scene
 COMPILES_NOTHING_LATER = """
 import gc, numba
 from ros2_vistars.config import Config
-from ros2_vistars.evaluation.trials import Conditions, Trial, run_trial
+from ros2_vistars.evaluation.drives.trials import Conditions, Trial, run_trial
 from ros2_vistars.pipeline import warm_up
 
 def compiled():

@@ -13,10 +13,14 @@ from tqdm import tqdm
 
 from ros2_vistars.config import Config
 from ros2_vistars.core.errors import SettingError
-from ros2_vistars.evaluation.ledger import Ledger, describe, drive_record, open_ledger
-from ros2_vistars.evaluation.studies import STUDIES, Setup, figure_table, run_study
-from ros2_vistars.evaluation.summary import scores, table
-from ros2_vistars.evaluation.trials import (
+from ros2_vistars.evaluation.drives.result_log import (
+    ResultLog,
+    describe,
+    drive_record,
+    open_result_log,
+)
+from ros2_vistars.evaluation.drives.summary import scores, table
+from ros2_vistars.evaluation.drives.trials import (
     DRIVERS,
     LENSES,
     SIMULATORS,
@@ -24,11 +28,12 @@ from ros2_vistars.evaluation.trials import (
     Trial,
     run_trials,
 )
+from ros2_vistars.evaluation.studies import STUDIES, Setup, figure_table, run_study
 from ros2_vistars.io.output import replacing, results_folder
 from ros2_vistars.sim.rig import Rig
 from ros2_vistars.sim.suites import SUITES, find_barn, make_scene
 
-_LEDGER, _RESULTS, _FIGURES = "drives.jsonl", "results.json", "figures.json"
+_LOG_NAME, _RESULTS, _FIGURES = "drives.jsonl", "results.json", "figures.json"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -76,11 +81,11 @@ def run(args: argparse.Namespace, config: Config) -> int:
     )
     trials = _plan(args, conditions)
     description = describe(conditions)
-    resuming = args.out is not None and (args.out / _LEDGER).is_file()
-    folder = results_folder(args.out, "bench", [_LEDGER, _RESULTS], args.force or resuming)
-    with open_ledger(folder / _LEDGER, description, afresh=args.force) as ledger:
-        _drive(trials, conditions, args.jobs, ledger, folder)
-        held = dict(sorted(ledger.outcomes.items()))
+    resuming = args.out is not None and (args.out / _LOG_NAME).is_file()
+    folder = results_folder(args.out, "bench", [_LOG_NAME, _RESULTS], args.force or resuming)
+    with open_result_log(folder / _LOG_NAME, description, afresh=args.force) as log:
+        _drive(trials, conditions, args.jobs, log, folder)
+        held = dict(sorted(log.outcomes.items()))
         results = description | {
             "scores": [asdict(score) for score in scores(held)],
             "drives": [drive_record(*drive) for drive in held.items()],
@@ -129,9 +134,9 @@ def _plan(args: argparse.Namespace, conditions: Conditions) -> list[Trial]:
 
 
 def _drive(
-    trials: list[Trial], conditions: Conditions, jobs: int, ledger: Ledger, folder: Path
+    trials: list[Trial], conditions: Conditions, jobs: int, log: ResultLog, folder: Path
 ) -> None:
-    left = [trial for trial in trials if trial not in ledger.outcomes]
+    left = [trial for trial in trials if trial not in log.outcomes]
     # SIGINT too, since a job that a script starts in the background inherits it ignored.
     endings = (signal.SIGINT, signal.SIGTERM)
     before = {ending: signal.signal(ending, signal.default_int_handler) for ending in endings}
@@ -139,7 +144,7 @@ def _drive(
         outcomes = run_trials(left, conditions, jobs)
         done = len(trials) - len(left)
         for drive in tqdm(outcomes, total=len(trials), initial=done, unit="drive", disable=None):
-            ledger.add(*drive)
+            log.add(*drive)
     except KeyboardInterrupt:
         print(f"vistars: stopped; to carry on, run it again with --out {folder}", file=sys.stderr)
         raise

@@ -16,9 +16,15 @@ from ros2_vistars.cli.recording_options import add_recording, progress
 from ros2_vistars.config import Config
 from ros2_vistars.core.arrays import Doubles
 from ros2_vistars.core.errors import RecordingError, SettingError
-from ros2_vistars.evaluation.comparison import SUMMED_UP, Comparison, Row, Scores, medians
-from ros2_vistars.evaluation.ledger import describe
-from ros2_vistars.evaluation.trials import Conditions
+from ros2_vistars.evaluation.drives.result_log import describe
+from ros2_vistars.evaluation.drives.trials import Conditions
+from ros2_vistars.evaluation.perception.comparison import (
+    SUMMED_UP,
+    Comparison,
+    Row,
+    Scores,
+    medians,
+)
 from ros2_vistars.io.bags.ranges import ranges_ahead
 from ros2_vistars.io.output import replacing, results_folder
 from ros2_vistars.io.recording import is_bag, open_recording

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ros2_vistars.config import Config
 from ros2_vistars.evaluation.episode import Outcome
-from ros2_vistars.evaluation.route_trials import TEACHING_HZ, repeat, teach
+from ros2_vistars.evaluation.routes.trials import TEACHING_HZ, repeat, teach
 from ros2_vistars.io.route_file import read_route
 from ros2_vistars.ros.driver import ros_driver
 from ros2_vistars.sim.rig import Rig

@@ -5,8 +5,8 @@ from pathlib import Path
 import cv2
 
 from ros2_vistars.config import Config
+from ros2_vistars.evaluation.drives.target_trials import seek
 from ros2_vistars.evaluation.episode import Outcome
-from ros2_vistars.evaluation.target_trials import seek
 from ros2_vistars.io.output import replacing
 from ros2_vistars.io.pictures import read_pictures
 from ros2_vistars.ros.driver import ros_driver

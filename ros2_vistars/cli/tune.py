@@ -15,7 +15,7 @@ from ros2_vistars.config import Config
 from ros2_vistars.core.arrays import Bytes
 from ros2_vistars.core.errors import RecordingError, SettingError
 from ros2_vistars.core.records import Sensed
-from ros2_vistars.evaluation import tuning
+from ros2_vistars.evaluation.perception import tuning
 from ros2_vistars.io.output import replacing, result_file, results_folder
 from ros2_vistars.io.recording import open_recording
 from ros2_vistars.stages.flow.settings import DETECTORS

@@ -10,8 +10,8 @@ from ros2_vistars.core.contours.settings import DETECTORS, contour_map
 from ros2_vistars.core.errors import SettingError
 from ros2_vistars.core.records import Order, Task
 from ros2_vistars.core.robot import STOP
-from ros2_vistars.evaluation import contour_error
-from ros2_vistars.evaluation.footage import film
+from ros2_vistars.evaluation.perception import contour_error
+from ros2_vistars.evaluation.perception.footage import film
 from ros2_vistars.io.route_file import read_route, write_route
 from ros2_vistars.pipeline import Pipeline
 from ros2_vistars.sim.rig import Rig

@@ -6,9 +6,9 @@ from ros2_vistars.config import Config
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.core.records import State, Status
 from ros2_vistars.core.robot import STOP
-from ros2_vistars.evaluation.baselines import BalanceDriver, BlindDriver
+from ros2_vistars.evaluation.drives.baselines import BalanceDriver, BlindDriver
+from ros2_vistars.evaluation.drives.trials import Conditions, Trial, run_trial
 from ros2_vistars.evaluation.episode import run_episode
-from ros2_vistars.evaluation.trials import Conditions, Trial, run_trial
 from ros2_vistars.sim.builtin import BuiltinWorld
 from ros2_vistars.sim.rig import Rig
 from ros2_vistars.sim.scene import Material, Scene, wall

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from ros2_vistars.config import Config
-from ros2_vistars.evaluation.mushroom_body import auc
-from ros2_vistars.evaluation.route_baselines import CORRECTIONS, SnapshotDriver, seqslam
-from ros2_vistars.evaluation.route_trials import lateral_rms_m, lesson, repeat
+from ros2_vistars.evaluation.routes.baselines import CORRECTIONS, SnapshotDriver, seqslam
+from ros2_vistars.evaluation.routes.mushroom_body import auc
+from ros2_vistars.evaluation.routes.trials import lateral_rms_m, lesson, repeat
 from ros2_vistars.sim.builtin import BuiltinWorld
 from ros2_vistars.sim.routes import another_day, make_course, obstructed, rig_for
 

@@ -1,8 +1,8 @@
 import pytest
 
+from ros2_vistars.evaluation.drives.summary import scores, wilson
+from ros2_vistars.evaluation.drives.trials import Trial
 from ros2_vistars.evaluation.episode import Outcome
-from ros2_vistars.evaluation.summary import scores, wilson
-from ros2_vistars.evaluation.trials import Trial
 
 
 @pytest.mark.parametrize(

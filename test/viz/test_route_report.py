@@ -6,7 +6,7 @@ import numpy as np
 from routes import taught, world_and_driver
 from viz.test_report import browser, go_to, pictures, show  # noqa: F401
 
-from ros2_vistars.evaluation.route_trials import repeat
+from ros2_vistars.evaluation.routes.trials import repeat
 from ros2_vistars.viz.mushroom_plot import Panel, mbon_figure
 from ros2_vistars.viz.report import Report
 

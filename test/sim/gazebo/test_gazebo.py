@@ -16,7 +16,7 @@ import pytest
 from ros2_vistars.core.errors import SetupError
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.core.robot import Command
-from ros2_vistars.evaluation.trials import Conditions, Trial, run_trial
+from ros2_vistars.evaluation.drives.trials import Conditions, Trial, run_trial
 from ros2_vistars.sim.builtin import BuiltinWorld
 from ros2_vistars.sim.gazebo import burger
 from ros2_vistars.sim.gazebo.process import environment, find_gazebo

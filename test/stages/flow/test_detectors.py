@@ -7,7 +7,7 @@ from recordings import approach
 from rooms import box, room, watch
 
 from ros2_vistars.config import Config
-from ros2_vistars.evaluation import detector_claims as claims
+from ros2_vistars.evaluation.perception import detector_claims as claims
 from ros2_vistars.evaluation.studies import Setup
 from ros2_vistars.stages.flow.dense import dense_flow
 from ros2_vistars.stages.flow.detectors import circuits, readout, tiles

@@ -4,7 +4,7 @@ from rooms import box, room, watch
 
 from ros2_vistars.config import Config
 from ros2_vistars.core.robot import Command
-from ros2_vistars.evaluation import heading_error
+from ros2_vistars.evaluation.perception import heading_error
 from ros2_vistars.sim.rig import Rig
 
 

@@ -7,7 +7,7 @@ from routes import BEND, SEED, repeated, taught, world_and_driver
 
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.core.records import Sensed
-from ros2_vistars.evaluation.route_trials import teach
+from ros2_vistars.evaluation.routes.trials import teach
 from ros2_vistars.sim.routes import Leg, another_day, furnished
 from ros2_vistars.sim.scene import Material, Solid, wall
 

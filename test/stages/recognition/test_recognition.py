@@ -8,7 +8,7 @@ from rooms import room, watch
 
 from ros2_vistars.config import Config
 from ros2_vistars.core.records import Order, Sighting, Task
-from ros2_vistars.evaluation.target_trials import seek_in_room
+from ros2_vistars.evaluation.drives.target_trials import seek_in_room
 from ros2_vistars.sim.targets import make_hunt, photograph
 from ros2_vistars.stages.recognition import layers
 from ros2_vistars.stages.recognition.framing import framed

@@ -9,7 +9,7 @@ from ros2_vistars.config import Config
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.core.records import Intent, Mover, State, Status, Surroundings
 from ros2_vistars.core.robot import STOP, RobotSettings
-from ros2_vistars.evaluation import walker
+from ros2_vistars.evaluation.drives import walker
 from ros2_vistars.stages.steering.settings import SteeringSettings
 from ros2_vistars.stages.steering.stage import SteeringStage
 

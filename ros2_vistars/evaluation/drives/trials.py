@@ -17,10 +17,10 @@ from joblib import Parallel, delayed, parallel_config
 
 from ros2_vistars.config import Config
 from ros2_vistars.core.camera import Lens
-from ros2_vistars.evaluation.baselines import BalanceDriver, BlindDriver
-from ros2_vistars.evaluation.drivers import PipelineDriver
+from ros2_vistars.evaluation.drives.baselines import BalanceDriver, BlindDriver
+from ros2_vistars.evaluation.drives.drivers import PipelineDriver
+from ros2_vistars.evaluation.drives.range_baseline import RangeDriver
 from ros2_vistars.evaluation.episode import Driver, Outcome, run_episode
-from ros2_vistars.evaluation.range_baseline import RangeDriver
 from ros2_vistars.sim.builtin import BuiltinWorld
 from ros2_vistars.sim.event_world import fitted, sensing
 from ros2_vistars.sim.gazebo.world import GazeboWorld

@@ -11,7 +11,7 @@ from scipy.optimize import minimize
 from ros2_vistars.core.arrays import Bytes, Doubles
 from ros2_vistars.core.noise import noise_level
 from ros2_vistars.core.settings import Value
-from ros2_vistars.evaluation.flow_error import Pair, rendered_pairs
+from ros2_vistars.evaluation.perception.flow_error import Pair, rendered_pairs
 from ros2_vistars.evaluation.studies import Figure, Setup
 from ros2_vistars.stages.flow.detectors.methods import Detector
 from ros2_vistars.stages.flow.method import load_method

@@ -8,7 +8,7 @@ import numpy as np
 from ros2_vistars.core.arrays import Bytes, Doubles, Floats, Mask
 from ros2_vistars.core.contours.settings import DETECTORS, contour_map
 from ros2_vistars.core.robot import Command
-from ros2_vistars.evaluation.footage import film
+from ros2_vistars.evaluation.perception.footage import film
 from ros2_vistars.evaluation.studies import Figure, Setup
 from ros2_vistars.sim.oracle import Oracle
 from ros2_vistars.sim.rig import Rig

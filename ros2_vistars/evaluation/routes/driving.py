@@ -9,12 +9,12 @@ from dataclasses import replace
 import numpy as np
 
 from ros2_vistars.core.pose import Pose
-from ros2_vistars.evaluation.drivers import PipelineDriver
+from ros2_vistars.evaluation.drives.drivers import PipelineDriver
+from ros2_vistars.evaluation.drives.trials import SIMULATORS
 from ros2_vistars.evaluation.episode import Driver
-from ros2_vistars.evaluation.route_baselines import CORRECTIONS, SnapshotDriver
-from ros2_vistars.evaluation.route_trials import Lesson, Repetition, lesson, repeat
+from ros2_vistars.evaluation.routes.baselines import CORRECTIONS, SnapshotDriver
+from ros2_vistars.evaluation.routes.trials import Lesson, Repetition, lesson, repeat
 from ros2_vistars.evaluation.studies import Figure, Setup
-from ros2_vistars.evaluation.trials import SIMULATORS
 from ros2_vistars.sim.event_world import fitted, sensing
 from ros2_vistars.sim.routes import another_day, elsewhere, make_course, obstructed, rig_for
 from ros2_vistars.sim.scene import Scene

@@ -8,8 +8,8 @@ import numpy as np
 from ros2_vistars.config import Config
 from ros2_vistars.core.records import Order, Sensed
 from ros2_vistars.core.robot import Command
+from ros2_vistars.evaluation.perception.ttc_error import median_percent, path_ahead_m
 from ros2_vistars.evaluation.studies import Figure, Setup
-from ros2_vistars.evaluation.ttc_error import median_percent, path_ahead_m
 from ros2_vistars.io.recording import open_recording
 from ros2_vistars.pipeline import Pipeline
 from ros2_vistars.sim.builtin import BuiltinWorld

@@ -10,9 +10,9 @@ import numpy as np
 
 from ros2_vistars.config import Config
 from ros2_vistars.core.arrays import Doubles
-from ros2_vistars.evaluation.drivers import PipelineDriver
-from ros2_vistars.evaluation.route_driving import OURS
-from ros2_vistars.evaluation.route_trials import Lesson, Repetition, lesson, repeat
+from ros2_vistars.evaluation.drives.drivers import PipelineDriver
+from ros2_vistars.evaluation.routes.driving import OURS
+from ros2_vistars.evaluation.routes.trials import Lesson, Repetition, lesson, repeat
 from ros2_vistars.evaluation.studies import Figure, Setup
 from ros2_vistars.io.route_file import write_route
 from ros2_vistars.pipeline import warm_up

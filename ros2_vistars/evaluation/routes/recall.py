@@ -9,8 +9,8 @@ from ros2_vistars.core.arrays import Bytes, Doubles, Ints
 from ros2_vistars.core.camera import Lens
 from ros2_vistars.core.errors import SetupError
 from ros2_vistars.core.records import Frame, Order, Sensed, Task
-from ros2_vistars.evaluation.route_baselines import differences, seqslam
-from ros2_vistars.evaluation.route_driving import OURS
+from ros2_vistars.evaluation.routes.baselines import differences, seqslam
+from ros2_vistars.evaluation.routes.driving import OURS
 from ros2_vistars.evaluation.studies import Figure, Setup
 from ros2_vistars.pipeline import Pipeline, Step
 from ros2_vistars.stages.ingest.settings import PI_CAMERA_HFOV_DEG

@@ -11,7 +11,7 @@ from ros2_vistars.core.arrays import Doubles, Mask
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.core.records import Order, Scan, SeenObject, Segments, Sensed, Status
 from ros2_vistars.core.robot import Command
-from ros2_vistars.evaluation.drivers import guarded
+from ros2_vistars.evaluation.drives.drivers import guarded
 from ros2_vistars.pipeline import WIRING, Pipeline, Step
 from ros2_vistars.sim.oracle import Oracle
 from ros2_vistars.sim.scene import Walker

@@ -8,7 +8,7 @@ import numpy as np
 
 from ros2_vistars.core.arrays import Bytes, Doubles, Floats
 from ros2_vistars.core.robot import Command
-from ros2_vistars.evaluation.footage import film
+from ros2_vistars.evaluation.perception.footage import film
 from ros2_vistars.evaluation.studies import Figure, Setup
 from ros2_vistars.io.flo import read_flo
 from ros2_vistars.sim.oracle import Oracle

@@ -14,9 +14,9 @@ from ros2_vistars.config import Config
 from ros2_vistars.core.arrays import Bytes
 from ros2_vistars.core.records import Order, Task
 from ros2_vistars.core.robot import Command
-from ros2_vistars.evaluation.drivers import PipelineDriver
+from ros2_vistars.evaluation.drives.drivers import PipelineDriver
 from ros2_vistars.evaluation.episode import Driver, Outcome, run_episode
-from ros2_vistars.evaluation.footage import film
+from ros2_vistars.evaluation.perception.footage import film
 from ros2_vistars.evaluation.studies import Figure, Setup
 from ros2_vistars.sim.builtin import BuiltinWorld
 from ros2_vistars.sim.rig import Rig

@@ -12,10 +12,10 @@ from ros2_vistars.config import Config
 from ros2_vistars.core.arrays import Doubles, Floats
 from ros2_vistars.core.records import Order, Task
 from ros2_vistars.core.route import Route
-from ros2_vistars.evaluation.drivers import PipelineDriver
+from ros2_vistars.evaluation.drives.drivers import PipelineDriver
+from ros2_vistars.evaluation.drives.trials import SIMULATORS
 from ros2_vistars.evaluation.episode import Driver, Outcome, run_episode
-from ros2_vistars.evaluation.route_baselines import patch_normalised
-from ros2_vistars.evaluation.trials import SIMULATORS
+from ros2_vistars.evaluation.routes.baselines import patch_normalised
 from ros2_vistars.sim.event_world import fitted, sensing
 from ros2_vistars.sim.route_guide import guide
 from ros2_vistars.sim.routes import Course, make_course, rig_for

@@ -17,8 +17,8 @@ import numpy as np
 
 import ros2_vistars
 from ros2_vistars.core.errors import OutputError
+from ros2_vistars.evaluation.drives.trials import Conditions, Trial
 from ros2_vistars.evaluation.episode import Outcome
-from ros2_vistars.evaluation.trials import Conditions, Trial
 from ros2_vistars.sim.gazebo.process import gazebo_version
 
 _ELSEWHERE = "choose another --out, or pass --force to start it afresh"
@@ -48,7 +48,7 @@ def describe(conditions: Conditions) -> dict[str, Any]:
     }
 
 
-class Ledger:
+class ResultLog:
     """A file of JSON lines: the conditions, then one line for each drive."""
 
     def __init__(self, file: IO[bytes], description: dict[str, Any]) -> None:
@@ -86,8 +86,10 @@ class Ledger:
 
 
 @contextmanager
-def open_ledger(path: Path, description: dict[str, Any], afresh: bool = False) -> Iterator[Ledger]:
-    """Open or start a ledger, which no other benchmark may use meanwhile."""
+def open_result_log(
+    path: Path, description: dict[str, Any], afresh: bool = False
+) -> Iterator[ResultLog]:
+    """Open or start a log, which no other benchmark may use meanwhile."""
     with path.open("a+b") as file:
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -97,7 +99,7 @@ def open_ledger(path: Path, description: dict[str, Any], afresh: bool = False) -
             ) from None
         if afresh:
             file.truncate(0)
-        yield Ledger(file, description)
+        yield ResultLog(file, description)
 
 
 def drive_record(trial: Trial, outcome: Outcome) -> dict[str, Any]:

@@ -8,8 +8,8 @@ import numpy as np
 
 from ros2_vistars.core.arrays import Bytes, Floats
 from ros2_vistars.core.robot import Command
-from ros2_vistars.evaluation import heading_error
-from ros2_vistars.evaluation.flow_error import rendered_pairs
+from ros2_vistars.evaluation.perception import heading_error
+from ros2_vistars.evaluation.perception.flow_error import rendered_pairs
 from ros2_vistars.evaluation.studies import Figure, Setup
 from ros2_vistars.sim.suites import make_scene
 from ros2_vistars.stages.flow.method import FlowMethod, load_method

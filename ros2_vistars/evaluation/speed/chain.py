@@ -11,10 +11,10 @@ import numpy as np
 from ros2_vistars.config import Config
 from ros2_vistars.core.camera import Lens
 from ros2_vistars.core.records import Order, Sensed
-from ros2_vistars.evaluation.drivers import PipelineDriver
+from ros2_vistars.evaluation.drives.drivers import PipelineDriver
 from ros2_vistars.evaluation.episode import run_episode
-from ros2_vistars.evaluation.footage import frame_of
-from ros2_vistars.evaluation.heading_error import five_point
+from ros2_vistars.evaluation.perception.footage import frame_of
+from ros2_vistars.evaluation.perception.heading_error import five_point
 from ros2_vistars.evaluation.studies import Figure, Setup
 from ros2_vistars.pipeline import Pipeline, warm_up
 from ros2_vistars.sim.builtin import BuiltinWorld

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from ros2_vistars.evaluation.drives.trials import Trial
 from ros2_vistars.evaluation.episode import Outcome
-from ros2_vistars.evaluation.trials import Trial
 
 _Z_95 = statistics.NormalDist().inv_cdf(0.975)
 

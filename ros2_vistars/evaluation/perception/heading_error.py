@@ -12,7 +12,7 @@ from ros2_vistars.config import Config
 from ros2_vistars.core.arrays import Doubles
 from ros2_vistars.core.records import Frame, Order, SelfMotion, Sensed
 from ros2_vistars.core.robot import Command
-from ros2_vistars.evaluation.footage import film, frame_of
+from ros2_vistars.evaluation.perception.footage import film, frame_of
 from ros2_vistars.evaluation.studies import Figure, Setup
 from ros2_vistars.io.recording import open_recording
 from ros2_vistars.pipeline import Pipeline

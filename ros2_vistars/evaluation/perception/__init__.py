@@ -1,0 +1,1 @@
+"""Open-loop studies of what the stages see."""

@@ -1,0 +1,1 @@
+"""Studies of teach and repeat, and of the mushroom body."""
