@@ -79,6 +79,7 @@ class Frame:
     stamp_s: float
     image: Bytes
     lens: Lens | None = None
+    colour: Bytes | None = None  # the same picture in BGR, at any size; None from a grey camera
 
 
 class Spikes(NamedTuple):
