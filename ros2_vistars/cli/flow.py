@@ -8,7 +8,7 @@ import cv2
 from ros2_vistars.config import Config
 from ros2_vistars.core.errors import RecordingError
 from ros2_vistars.io.flo import write_flo
-from ros2_vistars.io.images import GreyDecoder
+from ros2_vistars.io.images import ImageDecoder
 from ros2_vistars.io.output import result_file
 
 
@@ -26,9 +26,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace, config: Config) -> int:
     """Write where each pixel of the first picture has moved to in the second."""
-    decoder = GreyDecoder()
-    decoder.read(args.second)  # so that a 16-bit pair is scaled alike
-    first, second = decoder.read(args.first), decoder.read(args.second)
+    decoder = ImageDecoder()
+    # The decoder settles on the scale of a 16-bit pair when it has seen both pictures twice.
+    *_, first, second = (decoder.from_file(path).grey for path in (args.first, args.second) * 2)
     if first.shape != second.shape:
         raise RecordingError(
             f"{args.first} is {first.shape[1]}x{first.shape[0]} but {args.second} is "

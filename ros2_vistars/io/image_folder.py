@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ros2_vistars.core.errors import RecordingError
-from ros2_vistars.core.records import Frame, Sensed
+from ros2_vistars.core.records import Sensed
 from ros2_vistars.io.calibration import is_calibration
 from ros2_vistars.io.folders import files_in, subfolders
-from ros2_vistars.io.images import GreyDecoder
+from ros2_vistars.io.images import ImageDecoder, read_grey
 from ros2_vistars.io.source import DEFAULT_FPS, Skips
 
 IMAGE_ENDINGS = (".png", ".jpg", ".jpeg", ".pgm", ".ppm")
@@ -38,10 +38,10 @@ class FolderSource:
         }
 
     def __iter__(self) -> Iterator[Sensed]:
-        decoder, skips = GreyDecoder(), Skips(str(self._path))
+        decoder, skips = ImageDecoder(), Skips(str(self._path))
         for stamp_s, file in zip(self.stamps_s(), self._files, strict=True):
             try:
-                yield Sensed(Frame(stamp_s, decoder.read(file)))
+                yield Sensed(decoder.from_file(file).to_frame(stamp_s))
             except RecordingError as error:
                 skips.add(error)
         skips.report()
@@ -67,7 +67,7 @@ class FolderSource:
         errors = []
         for file in self._files[:_TRIED_FILES]:
             try:
-                GreyDecoder().read(file)
+                read_grey(file)
             except RecordingError as error:
                 errors.append(error)
             else:

@@ -22,23 +22,25 @@ def check_size(width: int, height: int) -> None:
         )
 
 
-def check_header(content: bytes) -> None:
-    """Refuse a PNG, JPEG or PGM that is past the limits, without decoding it."""
+def check_header(content: bytes) -> int | None:
+    """Refuse a PNG, JPEG or PGM that is past the limits. Return a JPEG's number of pixels."""
     if content.startswith(_PNG):
         if content.rfind(b"IEND") < 24:
             raise RecordingError("the PNG is cut short: copy or record it again")
         check_size(*struct.unpack_from(">II", content, 16))
     elif content.startswith(b"\xff\xd8"):
-        _check_jpeg(content)
+        return _check_jpeg(content)
     elif match := _NETPBM.match(content[:1024]):
         check_size(int(match[1]), int(match[2]))
+    return None
 
 
-def _check_jpeg(content: bytes) -> None:
+def _check_jpeg(content: bytes) -> int | None:
     at = 2
     while at + 9 <= len(content) and content[at] == 0xFF:
         marker, length, _, height, width = struct.unpack_from(">BHBHH", content, at + 1)
         if marker in _JPEG_FRAME_MARKERS:
             check_size(width, height)
-            return
+            return int(width * height)
         at += 1 if marker == 0xFF else 2 + length
+    return None

@@ -1,42 +1,84 @@
-"""Image messages and files, straight to 8-bit grey."""
+"""Image messages and files, decoded to 8-bit grey and, from a colour camera, to BGR."""
 
+from collections import Counter
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from ros2_vistars.core.arrays import Bytes
+from ros2_vistars.core.camera import Lens
 from ros2_vistars.core.errors import RecordingError
+from ros2_vistars.core.records import Frame
 from ros2_vistars.io.image_size import check_header, check_size
 
 MAX_FILE_BYTES = 600_000_000
 
-# Channels, and OpenCV's way to grey. It names a Bayer pattern by its second row, ROS by its first.
+_COLOUR_WIDTH_PX = 320  # wider pictures are shrunk before their colour is converted, to save time
+_FEWEST_BITS = 10  # no camera that sends 16-bit words uses fewer of them
+_FEWEST_JPEG_PIXELS = 128 * 96  # a reduced JPEG stays well above the smallest size that is read
+_JPEG_REDUCTIONS = {
+    8: cv2.IMREAD_REDUCED_GRAYSCALE_8,
+    4: cv2.IMREAD_REDUCED_GRAYSCALE_4,
+    2: cv2.IMREAD_REDUCED_GRAYSCALE_2,
+}
+
+
+class _Layout(NamedTuple):
+    """How an encoding stores a pixel, and OpenCV's conversions from it."""
+
+    channels: int
+    to_grey: int | None = None
+    to_bgr: int | None = None
+    channel_bytes: int = 1
+
+
+# OpenCV names a Bayer pattern by its second row, ROS by its first.
 _COLOURS = {
-    "mono": (1, None),
-    "rgb": (3, cv2.COLOR_RGB2GRAY),
-    "bgr": (3, cv2.COLOR_BGR2GRAY),
-    "rgba": (4, cv2.COLOR_RGBA2GRAY),
-    "bgra": (4, cv2.COLOR_BGRA2GRAY),
-    "bayer_rggb": (1, cv2.COLOR_BayerBG2GRAY),
-    "bayer_bggr": (1, cv2.COLOR_BayerRG2GRAY),
-    "bayer_gbrg": (1, cv2.COLOR_BayerGR2GRAY),
-    "bayer_grbg": (1, cv2.COLOR_BayerGB2GRAY),
+    "mono": _Layout(1),
+    "rgb": _Layout(3, cv2.COLOR_RGB2GRAY, cv2.COLOR_RGB2BGR),
+    "bgr": _Layout(3, cv2.COLOR_BGR2GRAY),
+    "rgba": _Layout(4, cv2.COLOR_RGBA2GRAY, cv2.COLOR_RGBA2BGR),
+    "bgra": _Layout(4, cv2.COLOR_BGRA2GRAY, cv2.COLOR_BGRA2BGR),
+    "bayer_rggb": _Layout(1, cv2.COLOR_BayerBG2GRAY, cv2.COLOR_BayerBG2BGR),
+    "bayer_bggr": _Layout(1, cv2.COLOR_BayerRG2GRAY, cv2.COLOR_BayerRG2BGR),
+    "bayer_gbrg": _Layout(1, cv2.COLOR_BayerGR2GRAY, cv2.COLOR_BayerGR2BGR),
+    "bayer_grbg": _Layout(1, cv2.COLOR_BayerGB2GRAY, cv2.COLOR_BayerGB2BGR),
 }
-# Bytes a channel, then as above.
+_UYVY = _Layout(2, cv2.COLOR_YUV2GRAY_UYVY, cv2.COLOR_YUV2BGR_UYVY)
+_YUYV = _Layout(2, cv2.COLOR_YUV2GRAY_YUY2, cv2.COLOR_YUV2BGR_YUY2)
 _PACKED = {
-    **{f"{name}{8 * size}": (size, *how) for name, how in _COLOURS.items() for size in (1, 2)},
-    **dict.fromkeys(("yuv422", "uyvy"), (1, 2, cv2.COLOR_YUV2GRAY_UYVY)),
-    **dict.fromkeys(("yuv422_yuy2", "yuyv"), (1, 2, cv2.COLOR_YUV2GRAY_YUY2)),
-    "8uc1": (1, *_COLOURS["mono"]),
-    "8uc3": (1, *_COLOURS["bgr"]),
-    "8uc4": (1, *_COLOURS["bgra"]),
+    **{f"{name}8": layout for name, layout in _COLOURS.items()},
+    **{f"{name}16": layout._replace(channel_bytes=2) for name, layout in _COLOURS.items()},
+    **dict.fromkeys(("yuv422", "uyvy"), _UYVY),
+    **dict.fromkeys(("yuv422_yuy2", "yuyv"), _YUYV),
+    "8uc1": _COLOURS["mono"],
+    "8uc3": _COLOURS["bgr"],
+    "8uc4": _COLOURS["bgra"],
 }
-# The whole buffer's size over that of the grey plane, which comes first.
-_PLANAR = {"nv12": 1.5, "nv21": 1.5, "nv24": 3.0}
+# A grey plane, then one of chroma pairs: each pair covers a square of this many pixels a side.
+_PLANAR = {"nv12": 2, "nv21": 2, "nv24": 1}
 _DEPTH = ("16uc1", "16sc1", "32fc1", "64fc1")
+
+
+class Picture(NamedTuple):
+    """One decoded image, in new, contiguous arrays."""
+
+    grey: Bytes
+    colour: Bytes | None = None  # BGR, perhaps smaller than `grey`; None from a grey camera
+
+    def to_frame(self, stamp_s: float, lens: Lens | None = None) -> Frame:
+        """Return the picture as the record that the pipeline takes."""
+        return Frame(stamp_s, self.grey, lens, self.colour)
+
+
+def from_bgr(image: Bytes) -> Picture:
+    """Return the picture in an array as OpenCV reads it: BGR, or grey."""
+    if image.ndim == 2:
+        return Picture(image)
+    return Picture(_converted(image, cv2.COLOR_BGR2GRAY), image)
 
 
 def is_depth(message: Any) -> bool:
@@ -45,40 +87,42 @@ def is_depth(message: Any) -> bool:
     return bool(kind.startswith(_DEPTH) or "compresseddepth" in kind)
 
 
-class GreyDecoder:
+class ImageDecoder:
     """Decodes one camera's frames.
 
     A 16-bit image may use only 10, 12 or 14 bits. The decoder scales by the most that it has seen,
     so that a dark frame is not stretched, which would flicker.
+
+    With `enough_pixels`, a JPEG is decoded at a half, a quarter or an eighth of its size if that
+    leaves so many pixels, which is much quicker.
     """
 
-    def __init__(self) -> None:
-        self._bits = 10
+    def __init__(self, enough_pixels: int | None = None) -> None:
+        self._enough_pixels = enough_pixels
+        self._frames_by_bits: Counter[int] = Counter()
 
-    def to_grey(self, message: Any) -> Bytes:
-        """Return an Image or CompressedImage as a new, contiguous array."""
+    def from_message(self, message: Any) -> Picture:
+        """Return the picture in an Image or CompressedImage."""
         if is_depth(message):
             raise RecordingError("the image holds depth, not light: choose the camera's own topic")
         if hasattr(message, "format"):
-            return self.decode(bytes(message.data))
+            return self.from_bytes(bytes(message.data))
         check_size(message.width, message.height)
         encoding = message.encoding.lower()
         if encoding in _PLANAR:
-            stride = min(message.step, int(len(message.data) / _PLANAR[encoding]) // message.height)
-            return _rows(message, message.width, stride).copy()
+            return _from_planes(message, encoding)
         if encoding not in _PACKED:
             raise RecordingError(
                 f"the image's encoding is {message.encoding!r}: set the camera to mono8, rgb8, "
                 "bgr8, yuv422, nv21 or Bayer"
             )
-        return self._unpack(message, *_PACKED[encoding])
+        return self._unpack(message, _PACKED[encoding])
 
-    def decode(self, content: bytes) -> Bytes:
+    def from_bytes(self, content: bytes) -> Picture:
         """Return the picture in the bytes of a PNG, JPEG or PGM file."""
         if not content:
             raise RecordingError("the image is empty: check the camera's driver")
-        check_header(content)
-        flags = cv2.IMREAD_GRAYSCALE | cv2.IMREAD_ANYDEPTH
+        flags = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH | self._reduction(check_header(content))
         try:
             image = cv2.imdecode(np.frombuffer(content, np.uint8), flags)
         except cv2.error:
@@ -89,41 +133,95 @@ class GreyDecoder:
                 "PGM: copy or record it again"
             )
         check_size(image.shape[1], image.shape[0])
-        return self._narrow(image) if image.dtype == np.uint16 else cast(Bytes, image)
+        return from_bgr(self._narrow(image) if image.dtype == np.uint16 else cast(Bytes, image))
 
-    def read(self, path: Path) -> Bytes:
+    def from_file(self, path: Path) -> Picture:
         """Return the picture in a file."""
         try:
             if path.stat().st_size > MAX_FILE_BYTES:
                 raise RecordingError(f"it is over {MAX_FILE_BYTES // 10**6} MB: resize it")
-            return self.decode(path.read_bytes())
+            return self.from_bytes(path.read_bytes())
         except OSError as error:
             raise RecordingError(f"cannot read {path} ({error.strerror}): check the path") from None
         except RecordingError as error:
             raise RecordingError(f"{path}: {error}") from None
 
-    def _unpack(self, message: Any, size: int, channels: int, conversion: int | None) -> Bytes:
-        rows = _rows(message, message.width * channels * size, message.step)
-        if size == 2:
+    def _reduction(self, jpeg_pixels: int | None) -> int:
+        """Return OpenCV's flag for the smallest size of a JPEG that is large enough."""
+        if jpeg_pixels and self._enough_pixels:
+            for factor, flag in _JPEG_REDUCTIONS.items():
+                if jpeg_pixels >= factor**2 * max(self._enough_pixels, _FEWEST_JPEG_PIXELS):
+                    return flag
+        return 0
+
+    def _unpack(self, message: Any, layout: _Layout) -> Picture:
+        rows = _rows(message, message.width * layout.channels * layout.channel_bytes, message.step)
+        shape = (message.height, message.width, -1)
+        if layout.channel_bytes == 2:
             words = np.ascontiguousarray(rows).view(">u2" if message.is_bigendian else "<u2")
-            light = words.astype(np.uint16, copy=False).reshape(message.height, -1, channels)
-            rows = self._narrow(
-                np.ascontiguousarray(light[..., :3])
-            )  # alpha has a range of its own
-        if conversion is None:
-            return rows.reshape(message.height, -1).copy()
-        pixels = rows.reshape(message.height, message.width, -1)
-        return cast(Bytes, cv2.cvtColor(pixels, conversion))
+            light = words.astype(np.uint16, copy=False).reshape(shape)
+            # Alpha is left out, since it has a range of its own.
+            rows = self._narrow(np.ascontiguousarray(light[..., :3]))
+        if layout.to_grey is None:
+            return Picture(rows.reshape(message.height, -1).copy())
+        pixels = rows.reshape(shape)
+        return Picture(_converted(pixels, layout.to_grey), _colour(pixels, layout))
 
     def _narrow(self, image: NDArray[Any]) -> Bytes:
-        used = int(image.max()).bit_length()
-        self._bits = max(self._bits, used + used % 2)
-        return cast(Bytes, cv2.convertScaleAbs(image, alpha=255 / (2**self._bits - 1)))
+        """Scale 16 bits to 8. Hot pixels, hot rows and one corrupt frame leave the scale alone."""
+        used = int(cv2.medianBlur(np.ascontiguousarray(image[::4, ::4]), 3).max()).bit_length()
+        bits = max(used + used % 2, _FEWEST_BITS)
+        self._frames_by_bits[bits] += 1
+        bits = max(bits, *(seen * (frames > 1) for seen, frames in self._frames_by_bits.items()))
+        return cast(Bytes, cv2.convertScaleAbs(image, alpha=255 / (2**bits - 1)))
 
 
 def to_grey(message: Any) -> Bytes:
-    """Return one Image or CompressedImage in grey. For a stream, keep a `GreyDecoder`."""
-    return GreyDecoder().to_grey(message)
+    """Return one Image or CompressedImage in grey. For a stream, keep an `ImageDecoder`."""
+    return ImageDecoder().from_message(message).grey
+
+
+def read_grey(path: Path) -> Bytes:
+    """Return one picture file in grey."""
+    return ImageDecoder().from_file(path).grey
+
+
+def _converted(pixels: Bytes, conversion: int | None) -> Bytes:
+    return pixels if conversion is None else cast(Bytes, cv2.cvtColor(pixels, conversion))
+
+
+def _shrunk(pixels: Bytes, width: int = _COLOUR_WIDTH_PX) -> Bytes:
+    """Return a copy that is at most `width` wide."""
+    scale = min(width / pixels.shape[1], 1.0)
+    size = (round(pixels.shape[1] * scale), max(round(pixels.shape[0] * scale), 1))
+    return cast(Bytes, cv2.resize(pixels, size))
+
+
+def _colour(pixels: Bytes, layout: _Layout) -> Bytes:
+    if layout.channels == 1:  # a Bayer mosaic cannot be shrunk first
+        return _converted(pixels, layout.to_bgr)
+    if layout.channels == 2:  # two neighbours share their chroma, so they are shrunk as one
+        height, width = pixels.shape[:2]
+        pairs = _shrunk(pixels[:, : width // 2 * 2].reshape(height, -1, 4), _COLOUR_WIDTH_PX // 2)
+        return _converted(pairs.reshape(len(pairs), -1, 2), layout.to_bgr)
+    return _converted(_shrunk(pixels), layout.to_bgr)
+
+
+def _from_planes(message: Any, encoding: str) -> Picture:
+    side = _PLANAR[encoding]
+    # Some drivers give a step that counts the chroma too.
+    stride = min(message.step, int(len(message.data) / (1 + 2 / side**2)) // message.height)
+    grey = _rows(message, message.width, stride).copy()
+    stride = max(stride, message.width)
+    start, chroma_stride = stride * message.height, 2 * stride // side
+    shape = (message.height // side, message.width // side, 2)
+    if len(message.data) < start + shape[0] * chroma_stride:
+        return Picture(grey)
+    chroma = _shrunk(np.ndarray(shape, np.uint8, message.data, start, (chroma_stride, 2, 1)))
+    luma = cv2.resize(grey, chroma.shape[1::-1])
+    first, second = cv2.split(chroma)
+    red, blue = (first, second) if encoding == "nv21" else (second, first)
+    return Picture(grey, _converted(cast(Bytes, cv2.merge([luma, red, blue])), cv2.COLOR_YCrCb2BGR))
 
 
 def _rows(message: Any, row_bytes: int, step: int) -> Bytes:

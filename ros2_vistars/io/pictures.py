@@ -9,7 +9,7 @@ from ros2_vistars.core.arrays import Bytes
 from ros2_vistars.core.errors import RecordingError, SettingError
 from ros2_vistars.io.folders import files_in
 from ros2_vistars.io.image_folder import IMAGE_ENDINGS
-from ros2_vistars.io.images import GreyDecoder
+from ros2_vistars.io.images import read_grey
 
 MOST_PICTURES = 32
 _SHORTEST_SIDE_PX, _KEPT_SIDE_PX = 16, 480
@@ -32,7 +32,7 @@ def read_pictures(folder: str) -> tuple[Bytes, ...]:
 
 
 def _read(file: Path) -> Bytes:
-    image = GreyDecoder().read(file)
+    image = read_grey(file)
     height, width = image.shape
     scale = min(_KEPT_SIDE_PX / max(height, width), 1.0)
     if scale * min(height, width) < _SHORTEST_SIDE_PX:

@@ -11,8 +11,9 @@ import cv2
 
 from ros2_vistars.core.arrays import Bytes
 from ros2_vistars.core.errors import RecordingError
-from ros2_vistars.core.records import Frame, Sensed
+from ros2_vistars.core.records import Sensed
 from ros2_vistars.io.image_size import check_size
+from ros2_vistars.io.images import from_bgr
 from ros2_vistars.io.source import DEFAULT_FPS
 
 VIDEO_ENDINGS = (
@@ -47,7 +48,7 @@ class VideoSource:
         for stamp_s, video in self._grabs():
             decoded, colour = video.retrieve()
             if decoded:
-                yield Sensed(Frame(stamp_s, cast(Bytes, cv2.cvtColor(colour, cv2.COLOR_BGR2GRAY))))
+                yield Sensed(from_bgr(cast(Bytes, colour)).to_frame(stamp_s))
 
     def stamps_s(self) -> Iterator[float]:
         """Yield each frame's stamp."""

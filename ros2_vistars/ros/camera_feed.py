@@ -11,7 +11,7 @@ from ros2_vistars.core.camera import Lens
 from ros2_vistars.core.errors import VistarsError
 from ros2_vistars.core.records import Events, Frame, State, Status
 from ros2_vistars.io.calibration import read_calibration
-from ros2_vistars.io.images import GreyDecoder
+from ros2_vistars.io.images import ImageDecoder
 from ros2_vistars.io.messages import stamp_s, to_lens
 from ros2_vistars.ros import names
 from ros2_vistars.ros.event_feed import EventFeed
@@ -46,7 +46,7 @@ class CameraFeed:
         self._info_lens: Lens | None = None
         self._info_problem = ""
         self._info_due_s: float | None = None
-        self._decoder = GreyDecoder()
+        self._decoder = ImageDecoder(config.camera.working_pixels)
         self._watchdog = Watchdog(config.guard)
         self._survey = Every(_TRY_OTHER_S)
         self.message: Image | CompressedImage | None = None  # the newest
@@ -103,13 +103,13 @@ class CameraFeed:
                 self._problem = "its frames all carry one stamp: restart the camera's driver"
                 return None
             try:
-                image = self._decoder.to_grey(message)
+                picture = self._decoder.from_message(message)
             except VistarsError as error:
                 self._problem = str(error)
                 return None
             self._problem = ""
             self._watchdog.hear(now)
-            return Frame(self._stamp_s, image, self._file_lens or self._info_lens)
+            return picture.to_frame(self._stamp_s, self._file_lens or self._info_lens)
         return None
 
     def match(self, now: Instant) -> None:

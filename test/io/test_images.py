@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ros2_vistars.core.errors import RecordingError
-from ros2_vistars.io.images import GreyDecoder, to_grey
+from ros2_vistars.io.images import ImageDecoder, to_grey
 
 HEIGHT, WIDTH = 48, 64
 Y, X = np.mgrid[:HEIGHT, :WIDTH]
@@ -84,12 +84,67 @@ def test_a_planar_step_that_counts_the_chroma():
     assert_grey(to_grey(image("nv21", EIGHT_BIT["nv21"], step=WIDTH * 3 // 2)))
 
 
+DIM = np.full((HEIGHT, WIDTH), 800)
+
+
+def levels(*frames):
+    decoder = ImageDecoder()
+    return [decoder.from_message(image("mono16", f.astype("<u2"))).grey[9, 9] for f in frames]
+
+
 def test_a_dark_twelve_bit_frame_is_not_stretched():
-    decoder = GreyDecoder()
-    dark = np.full((HEIGHT, WIDTH), 800, "<u2")
-    glint = np.where(X + Y == 0, 4000, dark).astype("<u2")
-    levels = [decoder.to_grey(image("mono16", frame))[9, 9] for frame in (glint, dark, glint)]
-    assert levels == [50, 50, 50]
+    lamp = np.where((X > 40) & (Y > 30), 4000, DIM)
+    assert levels(lamp, lamp, DIM, lamp) == [50, 50, 50, 50]
+
+
+@pytest.mark.parametrize("hot", [(X == 20) & (Y == 20), X + Y == 0, Y == 20, X == 24])
+def test_hot_pixels_leave_a_ten_bit_series_alone(hot):
+    flawed = np.where(hot, 65535, DIM)
+    assert levels(DIM, flawed, flawed, DIM) == [199] * 4
+
+
+def test_one_corrupt_frame_leaves_a_ten_bit_series_alone():
+    assert levels(DIM, np.full_like(DIM, 65535), DIM)[::2] == [199, 199]
+
+
+def assert_colour(picture, tolerance):
+    found = cv2.resize(picture.colour, (WIDTH, HEIGHT)).astype(int)
+    assert np.abs(found - RGB[..., ::-1])[2:-2, 2:-2].max() <= tolerance
+
+
+@pytest.mark.parametrize("name", list(COLOURS)[1:])
+def test_a_colour_camera_gives_bgr(name):
+    assert_colour(ImageDecoder().from_message(image(f"{name}8", COLOURS[name], 5)), 2)
+    words = (COLOURS[name] * np.uint16(257)).astype("<u2")
+    assert_colour(ImageDecoder().from_message(image(f"{name}16", words)), 2)
+
+
+@pytest.mark.parametrize("encoding", ["yuyv", "uyvy", "nv12", "nv21", "nv24"])
+def test_a_yuv_camera_gives_bgr(encoding):
+    luma, red, blue = cv2.split(cv2.cvtColor(RGB, cv2.COLOR_RGB2YCrCb))
+    chroma = np.where(X % 2, red, blue)
+    pixels = {
+        "yuyv": np.dstack([luma, chroma]),
+        "uyvy": np.dstack([chroma, luma]),
+        "nv12": np.vstack([luma, chroma[::2]]),
+        "nv21": np.vstack([luma, np.where(X % 2, blue, red)[::2]]),
+        "nv24": np.vstack([luma, np.dstack([blue, red]).reshape(-1, WIDTH)]),
+    }[encoding]
+    # OpenCV takes packed YUV to have video's range, 16 to 235.
+    tolerance = 25 if pixels.ndim == 3 else 5
+    assert_colour(ImageDecoder().from_message(image(encoding, pixels)), tolerance)
+
+
+def test_a_grey_camera_gives_no_colour():
+    for message in (image("mono8", GREY), compressed(cv2.imencode(".jpg", GREY)[1])):
+        assert ImageDecoder().from_message(message).colour is None
+
+
+def test_a_large_jpeg_is_decoded_no_larger_than_is_needed():
+    message = compressed(cv2.imencode(".jpg", cv2.resize(RGB[..., ::-1], (640, 480)))[1])
+    picture = ImageDecoder(enough_pixels=150 * 100).from_message(message)
+    assert picture.grey.shape == (120, 160)
+    assert_colour(picture, 6)
 
 
 @pytest.mark.parametrize("suffix", [".jpg", ".png", ".ppm"])

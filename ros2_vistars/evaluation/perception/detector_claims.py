@@ -7,7 +7,7 @@ import numpy as np
 
 from ros2_vistars.core.arrays import Bytes, Doubles, Floats
 from ros2_vistars.evaluation.studies import Figure, Setup
-from ros2_vistars.io.images import GreyDecoder
+from ros2_vistars.io.images import read_grey
 from ros2_vistars.stages.flow.detectors import circuits, tiles
 from ros2_vistars.stages.flow.detectors.methods import GradientFlow
 from ros2_vistars.stages.flow.matching import log_image
@@ -102,7 +102,7 @@ def natural_scenes(setup: Setup) -> list[Bytes]:
     names = ("heading/kitti_straight", "ttc/kitti_approach", "heading/hallway")
     folders = [folder for name in names if (folder := setup.data(name))]
     files = [f for folder in folders for f in sorted(folder.rglob("*.[pj][np]g"))[::25]]
-    return [GreyDecoder().read(file) for file in files]
+    return [read_grey(file) for file in files]
 
 
 def study(setup: Setup) -> Iterator[Figure]:

@@ -9,12 +9,12 @@ from typing import Any
 
 from ros2_vistars.core.camera import Lens
 from ros2_vistars.core.errors import RecordingError, VistarsError
-from ros2_vistars.core.records import Frame, Gyro, Odometry, Sensed
+from ros2_vistars.core.records import Gyro, Odometry, Sensed
 from ros2_vistars.io.bags import topics
 from ros2_vistars.io.bags.pairing import Arrival, pair
 from ros2_vistars.io.bags.salvage import Raw
 from ros2_vistars.io.bags.storage import Bag, Topic
-from ros2_vistars.io.images import GreyDecoder
+from ros2_vistars.io.images import ImageDecoder
 from ros2_vistars.io.messages import stamp_s, to_gyro, to_lens, to_odometry
 from ros2_vistars.io.source import Skips
 
@@ -60,7 +60,7 @@ class BagSource:
                 yield raw.arrival_ns * 1e-9 if unstamped else stamp_s(message.header)
 
     def _arrivals(self) -> Iterator[Arrival]:
-        decoder, skips = GreyDecoder(), Skips(f"{self._bag.path}, {self._camera.name}")
+        decoder, skips = ImageDecoder(), Skips(f"{self._bag.path}, {self._camera.name}")
         for raw in self._bag.messages(self._chosen):
             at_s = raw.arrival_ns * 1e-9
             try:
@@ -69,7 +69,7 @@ class BagSource:
                 elif raw.msgtype in topics.IMAGES:
                     message = self._bag.parse(raw)
                     taken_s = at_s if self._unstamped[raw.topic] else stamp_s(message.header)
-                    yield Arrival(at_s, Frame(taken_s, decoder.to_grey(message), self._lens))
+                    yield Arrival(at_s, decoder.from_message(message).to_frame(taken_s, self._lens))
                 else:
                     yield Arrival(at_s, self._reading(raw, at_s))
             except RecordingError as error:

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import cv2
 import numpy as np
 
 from ros2_vistars.core.errors import RecordingError, SetupError
 from ros2_vistars.core.records import Frame
 from ros2_vistars.core.spikes import from_columns
 from ros2_vistars.io.events.packet import Packet, checked_size
+from ros2_vistars.io.images import from_bgr
 
 _MAGIC = b"#!AER-DAT4.0"
 _FAILURES = (RuntimeError, ValueError, IndexError, MemoryError, OverflowError)  # C++'s, translated
@@ -54,10 +54,7 @@ class Capture:
             return None
         if (frame := self._call(self._source.getNextFrame)) is None:
             return None
-        image = (
-            frame.image if frame.image.ndim == 2 else cv2.cvtColor(frame.image, cv2.COLOR_BGR2GRAY)
-        )
-        return Frame(frame.timestamp / 1e6, np.array(image, np.uint8))
+        return from_bgr(np.array(frame.image, np.uint8)).to_frame(frame.timestamp / 1e6)
 
     def next_inertial(self) -> list[Inertial]:
         """Return the IMU's next samples."""
