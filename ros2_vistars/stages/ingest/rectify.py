@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import Any
 
 import cv2
 import numpy as np
@@ -13,6 +14,7 @@ from ros2_vistars.stages.ingest.settings import CameraSettings
 
 _SHORTEST_SIDE_PX = 48
 _ZOOM_STEP = 0.995
+_COLOUR_SHRINK = 4  # cameras and codecs keep little fine detail in colour
 
 
 class Rectifier:
@@ -36,6 +38,7 @@ class Rectifier:
             corner = np.array([small.width - 1, small.height - 1])
             self._undistort = Resampler(corner - source if settings.upside_down else source)
         self.camera = replace(camera, lens=lens)
+        self._colour_maps: dict[tuple[int, ...], tuple[Any, Any]] = {}
 
     def __call__(self, image: Bytes) -> Bytes:
         """Return the working image."""
@@ -51,6 +54,20 @@ class Rectifier:
             pixels = cv2.flip(pixels, -1)
         upright = np.require(pixels, np.uint8, ["C", "W"])
         return self._undistort(upright) if self._undistort else upright
+
+    def colour(self, bgr: Bytes) -> Bytes:
+        """Return the working image in colour and small, from the camera's picture at any size."""
+        if bgr.shape not in self._colour_maps:
+            camera, lens = self.camera, self.camera.lens
+            pixels = _pixels(camera).astype(np.float32)
+            centres = cv2.resize(pixels, None, fx=1 / _COLOUR_SHRINK, fy=1 / _COLOUR_SHRINK)
+            scale = (bgr.shape[1] / lens.width, bgr.shape[0] / lens.height)
+            source = (camera.to_source(np.asarray(centres, float)) + 0.5) * scale - 0.5
+            x, y = source.astype(np.float32).transpose(2, 0, 1).copy()
+            self._colour_maps = {bgr.shape: cv2.convertMaps(x, y, cv2.CV_16SC2)}
+        maps = self._colour_maps[bgr.shape]
+        small = cv2.remap(bgr, *maps, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        return np.asarray(small, np.uint8)
 
 
 def _is_pinhole(lens: Lens) -> bool:
