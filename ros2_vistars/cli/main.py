@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
+from ros2_vistars.cli.signals import exiting_cleanly
 from ros2_vistars.core.errors import VistarsError
 
 # Each is a module of this package, with `add_arguments(parser)` and `run(args, config) -> int`.
@@ -42,7 +43,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run one command. A problem that the user can mend becomes one line and a non-zero status."""
     _route_messages()
     try:
-        return _run(list(sys.argv[1:] if argv is None else argv))
+        with exiting_cleanly():
+            return _run(list(sys.argv[1:] if argv is None else argv))
     except VistarsError as error:
         return _fail(str(error))
     except BrokenPipeError:

@@ -2,20 +2,18 @@
 
 import argparse
 import logging
-import signal
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import cv2
 
 from ros2_vistars.cli.compiling import announcing_compilation
 from ros2_vistars.cli.recording_options import add_recording, progress
+from ros2_vistars.cli.signals import deferring_signals, exit_status
 from ros2_vistars.config import Config
 from ros2_vistars.core.errors import RouteError
 from ros2_vistars.core.records import Order, Task
 from ros2_vistars.core.route import MOST_COMPARTMENTS
+from ros2_vistars.doctor.teaching import TeachingCheck
 from ros2_vistars.io.recording import open_recording
 from ros2_vistars.io.route_file import check_vacant, write_route
 from ros2_vistars.pipeline import Pipeline
@@ -35,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, config: Config) -> int:
-    """Learn the route and save it. After Ctrl-C, save as much as was learnt."""
+    """Learn the route and save it. After Ctrl-C or another signal, save as much as was learnt."""
     cv2.setNumThreads(1)
     path = (args.route or Path(config.route.file)).expanduser()
     vacancy = (path, args.force or config.route.overwrite, "pass --force")
@@ -43,7 +41,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
     pipeline, order = Pipeline(config), Order(1, Task.TEACH)
     with (
         open_recording(args.recording, config, args.topic, args.fps) as recording,
-        _interruption() as interrupted,
+        deferring_signals() as signals,
         announcing_compilation(),
     ):
         if recording.frames > MOST_COMPARTMENTS and "odometry" not in recording.facts:
@@ -51,12 +49,16 @@ def run(args: argparse.Namespace, config: Config) -> int:
                 f"{args.recording} has {recording.frames} frames, and a route with no odometry "
                 f"holds {MOST_COMPARTMENTS}: cut it, or thin it out"
             )
+        check = TeachingCheck(config)
         for sensed in progress(recording, recording.frames):
-            cue = pipeline.step(sensed, order).cue
-            if cue.status is FULL:
+            step = pipeline.step(sensed, order)
+            check.add(sensed, step.view)
+            if step.cue.status is FULL:
                 _log.warning("%s", FULL.reason)
-            if interrupted.is_set() or cue.status is FULL:
+            if signals or step.cue.status is FULL:
                 break
+        for warning in check.warnings("odometry" in recording.facts):
+            _log.warning("%s", warning)
         route = pipeline.taught()
         check_vacant(*vacancy)
         try:
@@ -65,17 +67,5 @@ def run(args: argparse.Namespace, config: Config) -> int:
             raise RouteError(f"{error}: free some space, or give another --route") from None
     if 2 * sum(map(is_bland, route.synapses)) > len(route.synapses):
         _log.warning("most of this route is too bland to recognise: see `vistars info`")
-    print(f"{'Interrupted: saved' if interrupted.is_set() else 'Taught'} {route.extent}\n{path}")
-    return 128 + signal.SIGINT if interrupted.is_set() else 0
-
-
-@contextmanager
-def _interruption() -> Iterator[threading.Event]:
-    """Turn Ctrl-C and SIGTERM into a flag, so that neither lands in the middle of a step."""
-    flag = threading.Event()
-    before = {n: signal.signal(n, lambda *_: flag.set()) for n in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        yield flag
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
+    print(f"{'Interrupted: saved' if signals else 'Taught'} {route.extent}\n{path}")
+    return exit_status(signals[0]) if signals else 0

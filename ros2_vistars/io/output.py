@@ -40,13 +40,25 @@ def result_file(path: Path, force: bool = False) -> Path:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a draft's path, which takes the place of `path` once the block has ended well."""
-    draft = path.with_name(f".partial-{os.getpid()}-{path.name}")
+    with replacing_all(path.parent, [path.name]) as drafts:
+        yield drafts[path.name]
+
+
+@contextmanager
+def replacing_all(folder: Path, names: Sequence[str]) -> Iterator[dict[str, Path]]:
+    """Yield a draft's path for each name. No file is replaced until every draft is on the disk."""
+    drafts = {name: folder / f".partial-{os.getpid()}-{name}" for name in names}
     try:
-        with _explained(path):
-            yield draft
-            draft.replace(path)
+        with _explained(folder / names[0] if len(names) == 1 else folder):
+            yield drafts
+            for draft in drafts.values():
+                with draft.open("rb") as file:
+                    os.fsync(file.fileno())
+            for name, draft in drafts.items():
+                draft.replace(folder / name)
     finally:
-        draft.unlink(missing_ok=True)
+        for draft in drafts.values():
+            draft.unlink(missing_ok=True)
 
 
 @contextmanager

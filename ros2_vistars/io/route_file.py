@@ -1,6 +1,7 @@
 """A route as one `.npz` of plain arrays. docs/routes.md describes the format."""
 
 import json
+import math
 import os
 import zipfile
 import zlib
@@ -14,6 +15,7 @@ from ros2_vistars.core.camera import Camera, Lens, Mount
 from ros2_vistars.core.contours.settings import ContoursSettings
 from ros2_vistars.core.errors import RouteError, SettingError
 from ros2_vistars.core.route import CLUSTERS, DEPTHS, KINDS, PATH_STEP_M, TAPS, Field, Route
+from ros2_vistars.io.image_size import MAX_SIDE_PX
 
 FORMAT, VERSION = "ros2_vistars route", 1
 LARGEST_BYTES = 200_000_000  # unpacked: twice what the longest route takes
@@ -152,8 +154,26 @@ def _checked(route: Route) -> Route:
     steps_m = np.linalg.norm(np.diff(route.path_m, axis=0), axis=1)
     if steps_m.max() > 1.5 * PATH_STEP_M or (np.diff(route.along_m) < 0).any():
         raise ValueError("the path is broken")
-    (half_rad, top, bottom), camera = route.field, route.camera
-    sizes = (*camera.pinhole[:3], camera.mount.height_m, half_rad, top - bottom)
-    if not (np.isfinite([*sizes, *camera.pinhole, *camera.mount]).all() and min(sizes) > 1e-3):
-        raise ValueError("the camera is out of range")
+    _check_header(route)
     return route
+
+
+def _check_header(route: Route) -> None:
+    """Hold each number to limits that are far wider than any camera's. NaN is within none."""
+    field, camera = route.field, route.camera
+    limits = {
+        "the field's width": (field.half_width_rad, 1e-3, math.pi / 2),
+        "the field's top": (field.top_slope, field.bottom_slope + 1e-3, 10),
+        "the field's bottom": (field.bottom_slope, -10, 10),
+        "the camera's width": (camera.width, 1, MAX_SIDE_PX),
+        "the camera's height": (camera.height, 1, MAX_SIDE_PX),
+        "the focal length": (camera.focal_px, 1, 100 * MAX_SIDE_PX),
+        "the centre's column": (camera.cx, 0, camera.width),
+        "the centre's row": (camera.cy, 0, camera.height),
+        "the mount's height": (camera.mount.height_m, 1e-3, 100),
+        "the mount": (float(np.abs(camera.mount).max()), 0, 100),
+        "the duration": (route.duration_s, 0, 1e10),
+    }
+    for name, (value, low, high) in limits.items():
+        if not low <= value <= high:
+            raise ValueError(f"{name} is {value:g}, which is out of range")

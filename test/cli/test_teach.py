@@ -65,16 +65,39 @@ def test_an_earlier_route_is_replaced_only_when_asked(folder, tmp_path, capsys):
     assert len(read_route(route).poses) == 20
 
 
-def test_ctrl_c_saves_what_was_learnt(folder, tmp_path, monkeypatch):
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_saves_what_was_learnt(folder, tmp_path, monkeypatch, ending):
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)  # in case the tests run under nohup
+
     def interrupted(frames, _):
         for index, frame in enumerate(frames):
             if index == 7:
-                os.kill(os.getpid(), signal.SIGINT)
+                os.kill(os.getpid(), ending)
             yield frame
 
     monkeypatch.setattr(teach, "progress", interrupted)
-    assert vistars("teach", folder, "--route", tmp_path / "route.npz") == 130
+    assert vistars("teach", folder, "--route", tmp_path / "route.npz") == 128 + ending
     assert len(read_route(tmp_path / "route.npz").poses) == 8
+
+
+@pytest.mark.parametrize(
+    ("case", "words"),
+    [
+        ("odometry_starts_late", "19 of 50 frames (38%) were left out of the route, because they"),
+        ("odometry_ends_early", "(56%) were left out of the route, because odometry stops"),
+        ("clocks_apart", "100.0 s ahead of the camera's; put both on one clock"),
+    ],
+)
+def test_what_odometry_leaves_out_is_told(data, tmp_path, capsys, case, words):
+    options = ("--config", data / "footage/low_wall/config.yaml", "--route", tmp_path / "r.npz")
+    assert vistars("teach", data / "cases" / case, *options) == 0
+    assert words in capsys.readouterr().err
+
+
+def test_odometry_that_disagrees_with_the_picture_is_told(tmp_path, capsys):
+    bag = BagMaker().drive(approach(30, 8.0)[::-1]).write(tmp_path / "drive")
+    assert vistars("teach", bag, "--route", tmp_path / "r.npz") == 0
+    assert "forward while the picture goes backward" in capsys.readouterr().err
 
 
 def test_a_bad_route_is_one_line_and_no_results(folder, tmp_path, capsys):

@@ -67,6 +67,20 @@ def test_a_wrong_file_is_refused(file, changes, words):
         read_route(file)
 
 
+@pytest.mark.parametrize("number", [1e9, -1e300, float("nan")])
+def test_a_wild_number_in_the_header_is_refused(file, number):
+    route = read_route(file)
+    camera = route.camera
+    fields = [route.field._replace(**{name: number}) for name in route.field._fields]
+    mounts = [camera.mount._replace(**{name: number}) for name in camera.mount._fields]
+    cameras = [replace(camera, **{name: number}) for name in ("width", "focal_px", "cx", "cy")]
+    cameras += [replace(camera, mount=mount) for mount in mounts]
+    for change in [*({"field": f} for f in fields), *({"camera": c} for c in cameras)]:
+        write_route(file, replace(route, **change))
+        with pytest.raises(RouteError, match="out of range"):
+            read_route(file)
+
+
 def test_other_things_are_refused(file, monkeypatch):
     with pytest.raises(RouteError, match="there is no route file"):
         read_route(file.with_name("none.npz"))
