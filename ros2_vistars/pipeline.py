@@ -10,10 +10,13 @@ import numpy as np
 from ros2_vistars.config import Config
 from ros2_vistars.core import records
 from ros2_vistars.core.camera import Lens
+from ros2_vistars.core.obstacles import Mover, Segments, Surroundings
 from ros2_vistars.core.pose import Pose
+from ros2_vistars.core.robot import STOP, Command
 from ros2_vistars.core.route import Route
 from ros2_vistars.core.spikes import from_columns
 from ros2_vistars.stages.flow.stage import FlowStage
+from ros2_vistars.stages.guard.stepped import SteppedGuard
 from ros2_vistars.stages.heading.stage import HeadingStage
 from ros2_vistars.stages.ingest.stage import IngestStage
 from ros2_vistars.stages.memory.stage import MemoryStage
@@ -61,7 +64,7 @@ WIRING = (
     Wire("recognition", lambda c: RecognitionStage(c.target),
          takes=("order", "view", "motion"), takes_late=("intent",), gives="sighting"),
     Wire("mission", lambda c: MissionStage(c.mission, c.robot),
-         takes=("order", "view", "surroundings", "cue", "sighting"), gives="intent"),
+         takes=("order", "view", "surroundings", "cue", "sighting", "motion"), gives="intent"),
     Wire("steering", lambda c: SteeringStage(c.steering, c.robot),
          takes=("intent", "surroundings"), gives="steering"),
 )
@@ -79,12 +82,13 @@ class Step:
     view: records.View
     flow: records.Flow
     motion: records.SelfMotion
-    segments: records.Segments
-    surroundings: records.Surroundings
+    segments: Segments
+    surroundings: Surroundings
     cue: records.Cue
     sighting: records.Sighting
     intent: records.Intent
     steering: records.Steering
+    command: Command = STOP  # what the guard lets through to the wheels
 
 
 class Pipeline:
@@ -92,16 +96,22 @@ class Pipeline:
 
     def __init__(self, config: Config, wiring: Sequence[Wire] = WIRING) -> None:
         self._stages = [(wire, wire.build(config)) for wire in wiring]
+        self._guard = SteppedGuard(config.guard, config.robot)
         self._before: dict[str, Any] = {}
 
+    @property
+    def executive(self) -> MissionStage:
+        """The mission stage, which pauses, resumes, and gives each order's result."""
+        return next(stage for _, stage in self._stages if isinstance(stage, MissionStage))
+
     def step(self, sensed: records.Sensed, order: records.Order) -> Step:
-        """Take one frame from pixels to a request to move."""
+        """Take one frame from pixels to a command for the wheels."""
         now: dict[str, Any] = {"sensed": sensed, "order": order}
         for wire, stage in self._stages:
             late = map(self._before.get, wire.takes_late)
             now[wire.gives] = stage.step(*map(now.get, wire.takes), *late)
         self._before = now
-        return Step(**now)
+        return Step(**now, command=self._guard.step(sensed, now["steering"].request))
 
     def taught(self) -> Route:
         """Return what the latest teaching has learnt."""
@@ -114,7 +124,7 @@ def warm_up(config: Config) -> None:
     for with_odometry in (True, False):
         _rehearse(config, records.Order(1, records.Task.GOAL, (2.0, 0.0)), with_odometry)
     _rehearse_events(config)
-    Encounter(records.Mover(1.0, 0.0, 0.0, 0.0, 0.0), Pose(), 0.0).passes_by()
+    Encounter(Mover(1.0, 0.0, 0.0, 0.0, 0.0), Pose(), 0.0).passes_by()
     if config.target.pictures:
         picture = np.random.default_rng(0).integers(0, 256, (48, 48), dtype=np.uint8)
         _rehearse(config, records.Order(1, records.Task.SEEK, pictures=(picture,)), True)

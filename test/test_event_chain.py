@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from ros2_vistars.config import Config
-from ros2_vistars.core.records import Label, Order
+from ros2_vistars.core.obstacles import Label
+from ros2_vistars.core.records import Order
 from ros2_vistars.evaluation.drives.trials import Conditions, Trial, run_trial
 from ros2_vistars.evaluation.perception import event_error
 from ros2_vistars.evaluation.studies import Setup

@@ -6,16 +6,17 @@ over the working image, and bearings are positive to the left.
 
 import math
 from dataclasses import dataclass, field
-from enum import Enum, IntEnum
-from typing import NamedTuple
-
-import numpy as np
+from enum import Enum
+from typing import TYPE_CHECKING, NamedTuple
 
 from ros2_vistars.core.arrays import Bytes, Doubles, Floats, Longs, Words
 from ros2_vistars.core.camera import Camera, Lens, Mount
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.core.robot import Command
 from ros2_vistars.core.route import Burst, Route
+
+if TYPE_CHECKING:
+    from ros2_vistars.core.faults import Fault
 
 NEWS_SCALE = 64
 
@@ -28,6 +29,7 @@ class State(Enum):
     TEACHING = "teaching"
     DRIVING = "driving"
     REPEATING = "repeating"
+    PAUSED = "paused"
     ARRIVED = "arrived"
     BLOCKED = "blocked"
     LOST = "lost"
@@ -63,13 +65,15 @@ class Task(Enum):
 
 @dataclass(frozen=True)
 class Order:
-    """The user's latest wish. It is passed at every step; a new `serial` starts it afresh."""
+    """What the user last asked for. It is passed at every step; a new `serial` starts it."""
 
     serial: int = 0
     task: Task = Task.STOP
     goal_m: tuple[float, float] = (0.0, 0.0)  # in odometry's frame
     route: Route | None = None  # to repeat
     pictures: tuple[Bytes, ...] = ()  # grey, of the target to seek
+    yaw_rad: float | None = None  # the heading to end a goal with, in odometry's frame
+    teaching: bool = False  # the route is learnt while this order is carried out
 
 
 @dataclass(frozen=True)
@@ -149,10 +153,11 @@ class View:
     speed_m_s: float = 0.0
     turn_rad_s: float = 0.0
     epoch: int = 0  # grows when time or odometry jumps, after which earlier poses mean nothing
-    fault: Status | None = None  # why this view cannot be driven on
+    fault: "Fault | None" = None  # why this view cannot be driven on
     is_brightness: bool = True  # if not, `image` is black but where edges have lately moved
     trace: Trace | None = None  # for the flow stage alone
     tally: dict[str, int] = field(default_factory=dict)  # what ingest took and dropped this step
+    colour: Bytes | None = None  # `image` in BGR, at a quarter of its size
 
 
 class Stride(NamedTuple):
@@ -203,76 +208,7 @@ class SelfMotion:
     nearness: Floats  # (rows, columns) 1/m, the inverse depth of a still surface
     nearness_variance: Floats
     stalled: bool = False  # the wheels turn while the image stands still
-
-
-class Label(IntEnum):
-    """What one cell of the flow grid shows."""
-
-    UNKNOWN = 0
-    FLOOR = 1
-    OBSTACLE = 2
-    MOVER = 3
-
-
-class SeenObject(NamedTuple):
-    """A group of cells that stands out from the floor. Bearing and range are the camera's."""
-
-    bearing_rad: float
-    width_rad: float
-    range_m: float
-    ttc_s: float  # infinite if it is not closing
-    foe_px: tuple[float, float]  # its own focus of expansion
-    box_px: tuple[float, float, float, float]  # left, top, right, bottom
-    moving: bool = False
-    velocity_m_s: tuple[float, float] = (0.0, 0.0)  # over the floor: forward and left
-    on_collision_course: bool = False
-    whole: bool = True  # not cut off by the side of the view
-
-
-@dataclass(frozen=True)
-class Scan:
-    """Ranges on the floor from a point `forward_m` ahead of the axle, evenly spaced in bearing."""
-
-    forward_m: float
-    bearing_rad: Floats  # (rays,) increasing
-    obstacle_m: Floats  # (rays,) to the nearest obstacle, NaN where none was seen
-    free_m: Floats  # (rays,) how far flow showed floor, perhaps under an obstacle; else 0
-    open_m: Floats  # (rays,) the same, with blank stretches presumed to be floor
-    rise_m: Floats  # (rays,) how far above the camera the obstacle was seen
-
-
-@dataclass(frozen=True)
-class Segments:
-    """The view, split into floor and objects."""
-
-    labels: Bytes  # (rows, columns) of `Label`
-    objects: tuple[SeenObject, ...]
-    scan: Scan
-    ttc_s: float  # to the nearest thing in the path
-
-
-class Mover(NamedTuple):
-    """A tracked object that moves by itself, in odometry's frame."""
-
-    x_m: float
-    y_m: float
-    vx_m_s: float
-    vy_m_s: float
-    radius_m: float
-
-
-@dataclass(frozen=True)
-class Surroundings:
-    """What is remembered round the robot, in odometry's frame."""
-
-    pose: Pose  # the origin, with no odometry
-    obstacles_m: Floats  # (points, 2)
-    movers: tuple[Mover, ...]
-    seen_ahead_m: float  # how far straight ahead of the axle the floor is known to be clear
-    clear_behind_m: float = 0.0  # how far straight back it is
-    stalled: bool = False  # the robot is pushing against something unseen
-    # (points, 2) just behind near obstacles, where the floor was never seen: their likely bulk
-    hidden_m: Floats = field(default_factory=lambda: np.empty((0, 2), np.float32))
+    fault: "Fault | None" = None  # why this estimate cannot be driven on
 
 
 @dataclass(frozen=True)
@@ -320,6 +256,7 @@ class Intent:
     retreat: bool = False  # back away over floor that was just crossed
     detour: bool = False  # it has left its route, to pass something
     rejoined_m: float = math.nan  # how far along the route that detour has just come out
+    path_m: Floats | None = None  # (points, 2) the planned path, in the frame of `Surroundings`
 
 
 @dataclass(frozen=True)

@@ -87,7 +87,7 @@ def _cells(step: Step) -> str:
         step.segments.ttc_s,
         step.cue.familiarity,
         step.cue.progress,
-        *(step.steering.request or (math.nan, math.nan)),
+        *(step.command if step.steering.request else (math.nan, math.nan)),
     )
     cells = [f"{number + 0.0:.6g}" if math.isfinite(number) else "" for number in numbers]
     return ",".join([*cells, step.intent.status.state.value])

@@ -12,14 +12,14 @@ from typing import Any
 
 import numpy as np
 
-from ros2_vistars.core import records
+from ros2_vistars.core import faults, obstacles, records
 from ros2_vistars.core.errors import RecordingError
 
 _HEAD = struct.Struct("<4sI")
 _MAGIC = b"VST1"
 _CLASSES = {
     name: kind
-    for name, kind in vars(records).items()
+    for name, kind in (vars(records) | vars(faults) | vars(obstacles)).items()
     if isinstance(kind, type) and kind.__module__.startswith(records.__package__ or "")
 }
 
@@ -54,7 +54,7 @@ def _flatten(value: Any, payload: bytearray) -> Any:
         return ["array", value.dtype.str, value.shape, start, isinstance(value, np.generic)]
     name = type(value).__name__
     if isinstance(value, Enum):
-        return [name, value.value]
+        return [name, value.name]
     if value is None or isinstance(value, bool | int | float | str):
         return value
     if dataclasses.is_dataclass(value):
@@ -74,6 +74,8 @@ def _rebuild(shape: Any, payload: memoryview) -> Any:
         return _array(payload, *parts)
     parts = [_rebuild(part, payload) for part in parts]
     container = {"tuple": tuple, "list": list, "dict": dict}.get(name)
+    if not container and issubclass(_CLASSES[name], Enum):
+        return _CLASSES[name][parts[0]]
     return container(parts) if container else _CLASSES[name](*parts)
 
 

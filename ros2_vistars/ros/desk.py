@@ -15,6 +15,7 @@ from ros2_vistars.config import Config
 from ros2_vistars.core.arrays import Bytes
 from ros2_vistars.core.camera import Camera
 from ros2_vistars.core.errors import VistarsError
+from ros2_vistars.core.faults import Fault, FaultKind
 from ros2_vistars.core.records import Intent, Order, State, Status, Task, View
 from ros2_vistars.core.robot import Command
 from ros2_vistars.core.route import Route
@@ -98,13 +99,15 @@ class Desk:
     def see(self, view: View) -> None:
         """Note that the camera's end of the chain is alive."""
         self.health.views.hear(self._now)
-        self._view_fault, self._camera = view.fault, view.camera
+        self._view_fault, self._camera = view.fault and view.fault.status, view.camera
 
     def brief(self, step: dict[str, Any]) -> dict[str, Any]:
         """Return the mission's inputs: the order, and a view that carries any live fault."""
         view = step["view"]
         if self._hold and not view.fault:
-            view = dataclasses.replace(view, fault=self._hold)
+            view = dataclasses.replace(
+                view, fault=Fault(FaultKind.EXCEPTION, ("an input", self._hold.reason))
+            )
         return {**step, "order": self.order, "view": view}
 
     def debrief(self, intent: Intent) -> None:

@@ -13,7 +13,8 @@ from std_msgs.msg import ColorRGBA, Float32, Header
 from visualization_msgs.msg import Marker, MarkerArray
 
 from ros2_vistars.core.arrays import Floats
-from ros2_vistars.core.records import Cue, Flow, Scan, Segments, SelfMotion, Steering
+from ros2_vistars.core.obstacles import Scan, Segments
+from ros2_vistars.core.records import Cue, Flow, SelfMotion, Steering
 from ros2_vistars.pipeline import Step
 from ros2_vistars.ros.convert import to_image
 from ros2_vistars.viz.picture import draw_step

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from ros2_vistars.core.arrays import Bytes
-from ros2_vistars.core.records import Label
+from ros2_vistars.core.obstacles import Label
 from ros2_vistars.pipeline import Step
 from ros2_vistars.viz import canvas, palette
 from ros2_vistars.viz.snapshot import Snapshot, caption

@@ -8,7 +8,8 @@ import cv2
 import numpy as np
 
 from ros2_vistars.core.arrays import Bytes, Floats
-from ros2_vistars.core.records import SeenObject, Status, Steering
+from ros2_vistars.core.obstacles import SeenObject
+from ros2_vistars.core.records import Status, Steering
 from ros2_vistars.pipeline import Step
 
 _MAX_PIXELS = 110_000

@@ -11,7 +11,8 @@ from hypothesis.extra import numpy as arrays
 
 from ros2_vistars.config import Config
 from ros2_vistars.core.errors import RecordingError
-from ros2_vistars.core.records import Label, Order, Task
+from ros2_vistars.core.obstacles import Label
+from ros2_vistars.core.records import Order, Task
 from ros2_vistars.core.robot import Command
 from ros2_vistars.pipeline import Pipeline
 from ros2_vistars.ros.codec import decode, encode

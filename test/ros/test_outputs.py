@@ -5,8 +5,8 @@ import pytest
 from geometry_msgs.msg import PoseStamped
 
 from ros2_vistars.core.errors import VistarsError
+from ros2_vistars.core.obstacles import Scan, SeenObject, Segments
 from ros2_vistars.core.pose import Pose
-from ros2_vistars.core.records import Scan, SeenObject, Segments
 from ros2_vistars.ros.convert import to_header, to_time
 from ros2_vistars.ros.goals import to_goal
 from ros2_vistars.ros.outputs import camera_scan, object_markers

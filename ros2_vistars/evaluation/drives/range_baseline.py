@@ -8,14 +8,15 @@ import numpy as np
 
 from ros2_vistars.config import Config
 from ros2_vistars.core.arrays import Doubles, Mask
+from ros2_vistars.core.obstacles import Scan, SeenObject, Segments
 from ros2_vistars.core.pose import Pose
-from ros2_vistars.core.records import Order, Scan, SeenObject, Segments, Sensed, Status
+from ros2_vistars.core.records import Order, Sensed, Status
 from ros2_vistars.core.robot import Command
-from ros2_vistars.evaluation.drives.drivers import guarded
-from ros2_vistars.pipeline import WIRING, Pipeline, Step
+from ros2_vistars.pipeline import WIRING, Pipeline
 from ros2_vistars.sim.oracle import Oracle
 from ros2_vistars.sim.scene import Walker
 from ros2_vistars.sim.world import RiggedWorld
+from ros2_vistars.stages.guard.stepped import SteppedGuard
 
 _BEARING_RAD = np.radians(np.arange(-180.0, 180.0) + 0.5)
 _REACH_M = 8.0
@@ -32,6 +33,7 @@ class RangeDriver:
         self._config, self._world = config, world
         self._oracle = Oracle(world.scene, world.rig)
         self._stages = [(w, w.build(config)) for w in WIRING if w.gives not in _PERCEPTION]
+        self._guard = SteppedGuard(config.guard, config.robot)
         self._records: dict[str, Any] = {}
 
     def step(self, sensed: Sensed, order: Order) -> tuple[Command, Status]:
@@ -42,7 +44,7 @@ class RangeDriver:
         now.update(sensed=sensed, order=order, segments=self._perfected(now["segments"]))
         for wire, stage in self._stages:
             now[wire.gives] = stage.step(*[now[name] for name in wire.takes])
-        return guarded(Step(**now), self._config.robot)
+        return self._guard.step(sensed, now["steering"].request), now["intent"].status
 
     def _perfected(self, seen: Segments) -> Segments:
         scene, (time_s, pose, *_) = self._world.scene, self._world.exposure

@@ -11,8 +11,9 @@ import numpy as np
 
 from ros2_vistars.config import Config
 from ros2_vistars.core.arrays import Doubles
+from ros2_vistars.core.obstacles import Surroundings
 from ros2_vistars.core.pose import Pose, arc
-from ros2_vistars.core.records import Intent, State, Status, Surroundings
+from ros2_vistars.core.records import Intent, State, Status
 from ros2_vistars.core.robot import STOP, Command
 from ros2_vistars.evaluation.studies import Figure, Setup
 from ros2_vistars.stages.steering.stage import SteeringStage

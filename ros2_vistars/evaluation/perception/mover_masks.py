@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ros2_vistars.config import Config
-from ros2_vistars.core.records import Label
+from ros2_vistars.core.obstacles import Label
 from ros2_vistars.evaluation.drives.drivers import PipelineDriver
 from ros2_vistars.evaluation.episode import run_episode
 from ros2_vistars.evaluation.studies import Figure, Setup

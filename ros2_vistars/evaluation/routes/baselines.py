@@ -12,8 +12,9 @@ import numpy as np
 
 from ros2_vistars.config import Config
 from ros2_vistars.core.arrays import Bytes, Doubles, Floats, Ints
+from ros2_vistars.core.obstacles import Surroundings
 from ros2_vistars.core.pose import Pose, wrap
-from ros2_vistars.core.records import Cue, Order, Sensed, State, Status, Surroundings, View
+from ros2_vistars.core.records import Cue, Order, Sensed, State, Status, View
 from ros2_vistars.core.robot import STOP, Command
 from ros2_vistars.core.route import Route
 from ros2_vistars.stages.ingest.stage import IngestStage

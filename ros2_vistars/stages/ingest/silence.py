@@ -2,19 +2,13 @@
 
 import math
 
+from ros2_vistars.core.faults import Fault, FaultKind
 from ros2_vistars.core.pose import Pose
-from ros2_vistars.core.records import State, Status
 
 _UNHEARD_M, _UNSEEN_M = 0.025, 0.05
 _M_PER_RAD = 0.3  # a turn moves the image about as much as this much travel does
 _STILL_M_S = 0.005
 _RETRY_S = 4.0  # longer than a drive survives a fault, so that only a new order tries again
-
-_DEAD = Status(State.BLIND, "the event camera is silent though the robot moved: restart its driver")
-_DARK = Status(
-    State.BLIND,
-    "the event camera shows only noise though the robot moved: check the light and the lens cap",
-)
 
 
 class SilenceWatch:
@@ -24,7 +18,7 @@ class SilenceWatch:
         self._pose: Pose | None = None
         self._unheard_m = self._unseen_m = self._still_s = 0.0
 
-    def step(self, pose: Pose | None, span_s: float, heard: bool, signal: bool) -> Status | None:
+    def step(self, pose: Pose | None, span_s: float, heard: bool, signal: bool) -> Fault | None:
         """Take one window, and return the fault if there is one."""
         moved_m = 0.0
         if pose and self._pose:
@@ -39,5 +33,5 @@ class SilenceWatch:
         if signal or not heard or self._still_s > _RETRY_S:
             self._unseen_m = 0.0
         if self._unheard_m > _UNHEARD_M:
-            return _DEAD
-        return _DARK if self._unseen_m > _UNSEEN_M else None
+            return Fault(FaultKind.NO_EVENTS_WHILE_MOVING)
+        return Fault(FaultKind.ONLY_NOISE_EVENTS) if self._unseen_m > _UNSEEN_M else None

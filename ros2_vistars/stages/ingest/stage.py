@@ -8,8 +8,9 @@ import numpy as np
 
 from ros2_vistars.core.arrays import Bytes
 from ros2_vistars.core.camera import Lens
+from ros2_vistars.core.faults import Fault, FaultKind
 from ros2_vistars.core.pose import Pose
-from ros2_vistars.core.records import Events, Frame, Sensed, State, Status, View
+from ros2_vistars.core.records import Events, Frame, Sensed, View
 from ros2_vistars.stages.ingest.event_retina import EventRetina
 from ros2_vistars.stages.ingest.history import Moving, PoseHistory
 from ros2_vistars.stages.ingest.rectify import Rectifier
@@ -21,13 +22,6 @@ _VISIBLE_STEP_M, _VISIBLE_TURN_RAD = 0.003, 0.005  # any picture would have chan
 _DETAILED = 0.3  # mean step between neighbouring pixels; any real camera's noise gives more
 _REWIND_S = 0.5
 _EVENTS = EventsSettings()
-
-_UNCALIBRATED = Status(
-    State.FAULT,
-    "the camera is not calibrated: set camera.calibration to its YAML, or camera.hfov_deg",
-)
-_BLACK = Status(State.BLIND, "the picture is black: check the light and the lens cap")
-_FROZEN = Status(State.BLIND, "the picture is frozen: restart the camera's driver")
 
 
 class IngestStage:
@@ -62,7 +56,7 @@ class IngestStage:
         else:
             view = self._of_frame(frame, stamp_s, moving)
         if frame.lens is None and not self._settings.hfov_deg:
-            return replace(view, fault=_UNCALIBRATED)
+            return replace(view, fault=Fault(FaultKind.UNCALIBRATED))
         if moving is None and self._history and not view.fault:
             return replace(view, fault=_out_of_step(self._history.lag_s(stamp_s)))
         return view
@@ -78,12 +72,14 @@ class IngestStage:
 
         fault = None
         if mean + 2 * deviation < _BLACK_LEVEL:
-            fault = _BLACK
+            fault = Fault(FaultKind.BLACK)
         elif repeated and self._should_have_changed(image, pose):
-            fault = _FROZEN
+            fault = Fault(FaultKind.FROZEN)
 
         epoch = self._history.jumps + self._rewinds
-        view = View(stamp_s, image, rectifier.camera, pose, speed_m_s, turn_rad_s, epoch, fault)
+        colour = None if frame.colour is None else rectifier.colour(frame.colour)
+        placed = (rectifier.camera, pose, speed_m_s, turn_rad_s, epoch, fault)
+        view = View(stamp_s, image, *placed, colour=colour)
         if not repeated or (self._fresh and self._fresh.pose is None):
             self._fresh = view
         return view
@@ -136,10 +132,5 @@ def _same(image: Bytes, other: Bytes) -> bool:
     )
 
 
-def _out_of_step(lag_s: float) -> Status:
-    side = "behind" if lag_s > 0 else "ahead of"
-    return Status(
-        State.FAULT,
-        f"odometry's stamps are {abs(lag_s):.1f} s {side} the camera's: "
-        "check that the base is running and that both use one clock",
-    )
+def _out_of_step(lag_s: float) -> Fault:
+    return Fault(FaultKind.STAMPS_DISAGREE, (abs(lag_s), "behind" if lag_s > 0 else "ahead of"))

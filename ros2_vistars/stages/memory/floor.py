@@ -6,8 +6,8 @@ import numpy as np
 
 from ros2_vistars.core.arrays import Floats
 from ros2_vistars.core.jit import inlined, kernel
+from ros2_vistars.core.obstacles import Scan
 from ros2_vistars.core.pose import Pose
-from ros2_vistars.core.records import Scan
 
 # The grid wraps round. A cell expires before the robot can travel to where it is used again.
 _CELL_M, _SIDE = 0.05, 128

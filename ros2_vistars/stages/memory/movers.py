@@ -5,8 +5,8 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ros2_vistars.core.obstacles import Mover, SeenObject
 from ros2_vistars.core.pose import Pose
-from ros2_vistars.core.records import Mover, SeenObject
 
 _BELIEVED_S, _CERTAIN_S = 0.25, 0.7  # of sightings in which flow showed it moving
 _SLOWEST_M_S = 0.045

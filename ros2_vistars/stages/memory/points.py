@@ -8,8 +8,8 @@ import numpy as np
 
 from ros2_vistars.core.arrays import Doubles, Floats
 from ros2_vistars.core.jit import inlined, kernel
+from ros2_vistars.core.obstacles import Mover, Scan
 from ros2_vistars.core.pose import Pose
-from ros2_vistars.core.records import Mover, Scan
 
 _X, _Y, _EVIDENCE, _RISE, _SEEN_FROM, _HANGING, _LOOKS, _BACK_X, _BACK_Y = range(9)
 _CAPACITY = 6000

@@ -2,8 +2,9 @@
 
 import math
 
+from ros2_vistars.core.obstacles import Mover, Segments, Surroundings
 from ros2_vistars.core.pose import Pose
-from ros2_vistars.core.records import Mover, Segments, SelfMotion, Surroundings, View
+from ros2_vistars.core.records import SelfMotion, View
 from ros2_vistars.core.robot import RobotSettings
 from ros2_vistars.stages.memory.floor import SeenFloor
 from ros2_vistars.stages.memory.movers import MoverTracker

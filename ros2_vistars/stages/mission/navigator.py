@@ -2,8 +2,9 @@
 
 import math
 
+from ros2_vistars.core.obstacles import Surroundings
 from ros2_vistars.core.pose import Pose
-from ros2_vistars.core.records import Intent, State, Status, Surroundings
+from ros2_vistars.core.records import Intent, State, Status
 from ros2_vistars.core.robot import RobotSettings
 from ros2_vistars.stages.mission.search import Searcher, Way
 from ros2_vistars.stages.mission.settings import MissionSettings

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ros2_vistars.core.arrays import Doubles
+from ros2_vistars.core.obstacles import Surroundings
 from ros2_vistars.core.pose import Pose, wrap
-from ros2_vistars.core.records import Cue, Intent, Order, State, Status, Surroundings
+from ros2_vistars.core.records import Cue, Intent, Order, State, Status
 from ros2_vistars.core.robot import RobotSettings
 from ros2_vistars.core.route import PATH_STEP_M
 from ros2_vistars.stages.mission.navigator import Navigator

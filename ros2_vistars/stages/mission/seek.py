@@ -6,8 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from ros2_vistars.core.obstacles import Surroundings
 from ros2_vistars.core.pose import Pose, wrap
-from ros2_vistars.core.records import Cue, Intent, Order, Sighting, State, Status, Surroundings
+from ros2_vistars.core.records import Cue, Intent, Order, Sighting, State, Status
 from ros2_vistars.core.robot import RobotSettings
 from ros2_vistars.stages.mission.leads import Lead, Leads
 from ros2_vistars.stages.mission.navigator import Navigator

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from ros2_vistars.core.records import Cue, Intent, Order, State, Status, Surroundings
+from ros2_vistars.core.obstacles import Surroundings
+from ros2_vistars.core.records import Cue, Intent, Order, State, Status
 from ros2_vistars.core.robot import RobotSettings
 from ros2_vistars.stages.mission.navigator import Navigator
 from ros2_vistars.stages.mission.settings import MissionSettings

@@ -5,17 +5,8 @@ from dataclasses import replace
 from ros2_vistars.core.contours.operators import weighted
 from ros2_vistars.core.contours.settings import ContoursSettings, contour_map
 from ros2_vistars.core.errors import RouteError
-from ros2_vistars.core.records import (
-    Cue,
-    Intent,
-    Order,
-    SelfMotion,
-    State,
-    Status,
-    Surroundings,
-    Task,
-    View,
-)
+from ros2_vistars.core.obstacles import Surroundings
+from ros2_vistars.core.records import Cue, Intent, Order, SelfMotion, State, Status, Task, View
 from ros2_vistars.core.route import Route
 from ros2_vistars.stages.route.follower import Follower
 from ros2_vistars.stages.route.frames import FrameFollower

@@ -11,7 +11,7 @@ import numpy as np
 
 from ros2_vistars.core.arrays import Bytes, Doubles, Floats
 from ros2_vistars.core.jit import inlined, kernel
-from ros2_vistars.core.records import Label
+from ros2_vistars.core.obstacles import Label
 from ros2_vistars.stages.segmentation.differential import SPEED_THRESHOLD
 
 UNKNOWN, FLOOR, OBSTACLE, MOVER = map(int, Label)

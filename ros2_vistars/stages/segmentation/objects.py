@@ -4,7 +4,8 @@ import math
 
 from ros2_vistars.core.arrays import Bytes, Floats, Ints
 from ros2_vistars.core.camera import Camera
-from ros2_vistars.core.records import SeenObject, SelfMotion
+from ros2_vistars.core.obstacles import SeenObject
+from ros2_vistars.core.records import SelfMotion
 from ros2_vistars.core.robot import RobotSettings
 from ros2_vistars.stages.segmentation.grouping import (
     AHEAD,

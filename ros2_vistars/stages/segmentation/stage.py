@@ -9,7 +9,8 @@ from ros2_vistars.core.arrays import Bytes, Floats
 from ros2_vistars.core.camera import Camera, Mount
 from ros2_vistars.core.contours.settings import STEPS, ContoursSettings, contour_map
 from ros2_vistars.core.noise import noise_level
-from ros2_vistars.core.records import Flow, Scan, Segments, SelfMotion, View
+from ros2_vistars.core.obstacles import Scan, Segments
+from ros2_vistars.core.records import Flow, SelfMotion, View
 from ros2_vistars.core.robot import RobotSettings
 from ros2_vistars.stages.segmentation import (
     contours,

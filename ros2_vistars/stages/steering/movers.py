@@ -7,8 +7,8 @@ import numpy as np
 
 from ros2_vistars.core.arrays import Doubles, Floats
 from ros2_vistars.core.jit import kernel
+from ros2_vistars.core.obstacles import Mover
 from ros2_vistars.core.pose import Pose
-from ros2_vistars.core.records import Mover
 
 _HORIZON_S = 7.0
 _MARGIN_M = 0.18

@@ -9,8 +9,9 @@ import numpy as np
 
 from ros2_vistars.core.arrays import Floats
 from ros2_vistars.core.jit import kernel
+from ros2_vistars.core.obstacles import Surroundings
 from ros2_vistars.core.pose import wrap
-from ros2_vistars.core.records import Intent, Steering, Surroundings
+from ros2_vistars.core.records import Intent, Steering
 from ros2_vistars.core.robot import STOP, Command, RobotSettings
 from ros2_vistars.stages.steering import obstacles
 from ros2_vistars.stages.steering.movers import Encounter

@@ -3,8 +3,8 @@ import math
 import numpy as np
 import pytest
 
+from ros2_vistars.core.obstacles import Scan
 from ros2_vistars.core.pose import Pose
-from ros2_vistars.core.records import Scan
 from ros2_vistars.stages.memory.floor import SeenFloor
 from ros2_vistars.stages.memory.points import Look, PointMemory
 

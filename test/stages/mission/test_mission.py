@@ -3,16 +3,21 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from ros2_vistars.core.faults import Fault, FaultKind
+from ros2_vistars.core.obstacles import Surroundings
 from ros2_vistars.core.pose import Pose
-from ros2_vistars.core.records import Order, State, Status, Surroundings, Task, View
+from ros2_vistars.core.records import Order, State, Task, View
+from ros2_vistars.core.results import Ending
 from ros2_vistars.core.robot import RobotSettings
 from ros2_vistars.stages.mission.search import Searcher
 from ros2_vistars.stages.mission.settings import MissionSettings
 from ros2_vistars.stages.mission.stage import MissionStage
 
 GOAL = Order(1, Task.GOAL, (3.0, 0.0))
-BLACK = Status(State.BLIND, "black")
+BLACK = Fault(FaultKind.BLACK)
 NOTHING = np.empty((0, 2), np.float32)
 
 
@@ -64,6 +69,64 @@ def test_an_odometry_reset_ends_the_drive():
     mission = Mission()
     mission.run(0.1)
     assert mission.state(0.1, epoch=1) is State.FAULT
+
+
+def test_a_goal_with_a_heading_ends_facing_that_way():
+    mission, order = Mission(), Order(1, Task.GOAL, (0.0, 0.0), yaw_rad=3.0)
+    turning = mission.run(0.1, order, Pose(0.03, 0.0, -3.0))[-1]
+    assert turning.hold and turning.bearing_rad == pytest.approx(6.0 - math.tau)
+    assert mission.state(0.1, order, Pose(0.03, 0.0, 2.99)) is State.ARRIVED
+
+
+def test_a_pause_outlasts_faults_and_its_time_does_not_count():
+    mission = Mission()
+    mission.run(2)
+    mission.stage.pause()
+    assert {intent.status.state for intent in mission.run(60)} == {State.PAUSED}
+    assert mission.state(10, fault=BLACK) is State.PAUSED
+    mission.stage.watch(100.0, Fault(FaultKind.GUARD_SILENT))
+    mission.stage.watch(0.1, None)
+    mission.stage.resume()
+    intents = mission.run(2, behind_m=1.0)
+    assert all(each.status.state is State.DRIVING and not each.retreat for each in intents)
+    assert intents[-1].stamp_s == mission.t and not mission.stage.take_results()
+
+
+@pytest.mark.parametrize(("seconds", "after"), [(2.9, State.DRIVING), (3.1, State.IDLE)])
+def test_a_fault_with_no_frames_at_all_is_timed_too(seconds, after):
+    mission, silent = Mission(), Fault(FaultKind.NO_FRAMES, ("camera", "plug it in"))
+    mission.run(0.1)
+    mission.stage.watch(0.0, silent)
+    assert mission.stage.status == silent.status
+    mission.stage.watch(seconds, None)
+    assert mission.state(0.1) is after
+    assert ("plug it in" in mission.stage.status.reason) == (after is State.IDLE)
+
+
+EVENTS = ("goal", "stop", "pause", "resume", "arrive", "blind", "jump", "drive")
+
+
+@given(st.lists(st.sampled_from(EVENTS), max_size=30))
+def test_each_order_gets_one_result_and_it_is_the_right_one(events):
+    mission, order, epoch = Mission(), Order(), 0
+    expected, is_open, paused = [], False, False
+    for event in [*events, "stop"]:
+        ending = {"goal": Ending.PREEMPTED, "stop": Ending.CANCELLED, "jump": Ending.FAILED}
+        ending |= {} if paused else {"arrive": Ending.SUCCEEDED, "blind": Ending.FAILED}
+        if is_open and event in ending:
+            expected.append((order.serial, ending[event]))
+            is_open = paused = False
+        if event in ("goal", "stop"):
+            order, is_open = Order(order.serial + 1, Task(event), (3.0, 0.0)), event == "goal"
+        elif event in ("pause", "resume"):
+            getattr(mission.stage, event)()
+            paused = is_open and event == "pause"
+        epoch += event == "jump"
+        pose, fault = Pose(3.0 * (event == "arrive")), BLACK if event == "blind" else None
+        mission.t += 4.0 * (event == "blind")
+        state = mission.state(0.05, order, pose, epoch=epoch, fault=fault)
+        assert state.moves == (is_open and not paused)
+    assert [result[:2] for result in mission.stage.take_results()] == expected
 
 
 @pytest.mark.parametrize(("behind_m", "backs"), [(1.0, True), (0.0, False)])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from rooms import PLAIN, TEXTURED, box, room, watch
 
-from ros2_vistars.core.records import Label
+from ros2_vistars.core.obstacles import Label
 from ros2_vistars.core.robot import STOP, Command
 from ros2_vistars.sim.rig import Rig
 from ros2_vistars.sim.scene import Material, Walker, cylinder

@@ -6,8 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ros2_vistars.config import Config
+from ros2_vistars.core.obstacles import Mover, Surroundings
 from ros2_vistars.core.pose import Pose
-from ros2_vistars.core.records import Intent, Mover, State, Status, Surroundings
+from ros2_vistars.core.records import Intent, State, Status
 from ros2_vistars.core.robot import STOP, RobotSettings
 from ros2_vistars.evaluation.drives import walker
 from ros2_vistars.stages.steering.settings import SteeringSettings

@@ -1,0 +1,24 @@
+"""How an order ended."""
+
+from enum import Enum
+from typing import NamedTuple
+
+from ros2_vistars.core.records import Status
+
+
+class Ending(Enum):
+    """The ways in which an order can end."""
+
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"  # blocked, lost, or a fault that lasted too long
+    CANCELLED = "cancelled"  # by a stop
+    PREEMPTED = "preempted"  # by a newer order
+    REFUSED = "refused"  # it never started
+
+
+class Result(NamedTuple):
+    """The one result of the order with this serial."""
+
+    serial: int
+    ending: Ending
+    status: Status
