@@ -1,101 +1,57 @@
-"""The floor's flow, which tracks the camera's mount and gives travel its scale."""
+"""What the floor's flow says: its plane, how far the camera travelled, and whether it did."""
 
 import math
 
-import cv2
 import numpy as np
 
 from ros2_vistars.core.arrays import Doubles, Floats
-from ros2_vistars.core.camera import Mount
 from ros2_vistars.core.jit import kernel
+from ros2_vistars.core.small_matrices import solve_symmetric
 from ros2_vistars.stages.heading.cells import EX, EY, X, Y
 
 _LOWEST_DIP = 0.05  # nearer the horizon, floor and wall expand alike
-_FIRST_SD = np.array([0.03, 0.12, 0.04])  # of the plane: roll, relative height, pitch
-_DRIFT_SD = np.array([2e-4, 1e-3, 3e-4])
-_FRAME_SD = np.array([0.01, 0.04, 0.008])  # what every cell of one frame gets wrong together
-_YAW_SD_RAD = 0.04
-_IDENTITY = np.eye(3)
+_DEPTH_ERROR = 0.02  # no cell measures its inverse depth to better than this share
+_DIP_ERROR_RAD = 0.002  # a cell's error grows towards the horizon, as this over its dip
+_TOLERANCES = (0.06, 0.03, 0.015, 0.008)  # of the plane's error in dip, fit by fit
+_START_INFORMATION = 25.0  # holds the fit where the cells say nothing, as 0.2 rad would
 
-
-class MountTracker:
-    """A Kalman filter on the floor's plane, in units of the mount that the user gave.
-
-    The floor's nearness corrects pitch, roll and height. So does the heading, which lies in that
-    plane, and which also shows how the camera is panned.
-    """
-
-    def __init__(self, told: Mount) -> None:
-        self.told = self.mount = told
-        self._plane = told.floor() * told.height_m
-        level = told.rotation()[[1, 2, 0]]
-        self._covariance, self._drift, self._shared = (
-            level.T * sd**2 @ level for sd in (_FIRST_SD, _DRIFT_SD, _FRAME_SD)
-        )
-        self._yaw_variance = _YAW_SD_RAD**2
-
-    @property
-    def sd_rad(self) -> float:
-        """How far off the mount's angles may still be."""
-        return math.sqrt(self._yaw_variance)
-
-    def see_floor(self, cells: Floats, nearness: Floats, variance: Floats) -> None:
-        """Learn from a map of inverse depth."""
-        self._covariance = self._covariance + self._drift
-        information, pull = _floor_equations(
-            cells, nearness, variance, self.told.height_m, self._plane, self._covariance
-        )
-        doubt = self._covariance + self._shared
-        gain = self._covariance.dot(cv2.invert(_IDENTITY + information.dot(doubt))[1])
-        self._covariance = self._covariance - gain.dot(information).dot(self._covariance)
-        self._move(gain.dot(pull), 0.0)
-
-    def see_heading(self, direction: Doubles, left_rad: float, variance: float) -> None:
-        """Learn from a direction of travel that is `left_rad` from where the mount puts it."""
-        dip = direction.dot(self._plane)
-        level = direction - self._plane * (dip / self._plane.dot(self._plane))
-        spread = self._covariance.dot(level)
-        gain = spread / (level.dot(spread) + variance)
-        self._covariance = self._covariance - gain[:, None] * spread
-        share = self._yaw_variance / (self._yaw_variance + variance)
-        self._yaw_variance = (1 - share) * self._yaw_variance + _DRIFT_SD[2] ** 2
-        self._move(gain * -dip, -share * left_rad)
-
-    def _move(self, plane_step: Doubles, yaw_step_rad: float) -> None:
-        self._plane = self._plane + plane_step
-        x, y, z = self._plane.tolist()
-        self.mount = Mount(
-            self.told.height_m / math.hypot(x, y, z),
-            self.told.forward_m,
-            math.atan2(z, math.hypot(x, y)),
-            math.atan2(x, y),
-            float(self.mount.yaw_rad + yaw_step_rad),
-        )
+_CLEAR_SIGMAS = 5.0  # flow this far from zero is surely flow
+_ROOM_HEIGHTS = 40.0  # most things indoors are nearer than this many camera heights
+_OWN_BODY_SHARE = 1 / 3  # of the picture's rows, at the bottom, may show the robot itself
+_FEWEST_STILL = 6  # cells
+_STILL_PER_MOVING = 6.0  # a passer-by moves a few cells of a view that is otherwise still
 
 
 @kernel
-def _floor_equations(
-    cells: Floats, nearness: Floats, variance: Floats, unit_m: float, plane: Doubles, doubt: Doubles
+def fit_plane(
+    cells: Floats, inverse_depth: Floats, variance: Floats, start: Doubles
 ) -> tuple[Doubles, Doubles]:
-    """Return the normal equations for a step of the plane, from the cells that seem to lie on it.
+    """Return the plane that most low cells near the plane `start` lie on, and its information.
 
-    Nothing lies beneath the floor, so a cell that is too near is dropped sooner than one too far.
+    A plane's dot product with a ray is the inverse depth, in the units of `inverse_depth`.
     """
-    information, pull = np.zeros((3, 3)), np.zeros(3)
-    for i in range(cells.shape[1]):
-        ray = (cells[X, i] + cells[EX, i], cells[Y, i] + cells[EY, i], np.float32(1))
-        dip = plane[0] * ray[0] + plane[1] * ray[1] + plane[2]
-        if not (dip > _LOWEST_DIP and variance[i] > 0):
-            continue
-        noise = variance[i] * unit_m**2 + (0.02 * dip) ** 2 + (0.002 / dip) ** 2
-        allowed = noise + doubt[0, 0] * ray[0] ** 2 + doubt[1, 1] * ray[1] ** 2 + doubt[2, 2]
-        excess = nearness[i] * unit_m - dip
-        weight = 1 / (1 + excess**2 / (allowed * (2 if excess > 0 else 4))) ** 2 / noise
+    plane, matrix = start.copy(), np.zeros((3, 3))
+    for tolerance in _TOLERANCES:
+        xx = xy = xz = yy = yz = zz = bx = by = bz = 0.0
+        for i in range(cells.shape[1]):
+            x, y = cells[X, i] + cells[EX, i], cells[Y, i] + cells[EY, i]
+            dip = start[0] * x + start[1] * y + start[2]
+            if not (dip > _LOWEST_DIP and variance[i] > 0):
+                continue
+            noise = variance[i] + (_DEPTH_ERROR * dip) ** 2 + (_DIP_ERROR_RAD / dip) ** 2
+            error = inverse_depth[i] - (plane[0] * x + plane[1] * y + plane[2])
+            weight = 1 / (1 + error**2 / (3 * (noise + tolerance**2))) ** 2 / noise
+            wx, wy, excess = weight * x, weight * y, inverse_depth[i] - dip
+            xx, xy, xz, yy, yz = xx + wx * x, xy + wx * y, xz + wx, yy + wy * y, yz + wy
+            zz, bx, by, bz = zz + weight, bx + wx * excess, by + wy * excess, bz + weight * excess
+        matrix[0, 0], matrix[0, 1], matrix[0, 2] = xx, xy, xz
+        matrix[1, 0], matrix[1, 1], matrix[1, 2] = xy, yy, yz
+        matrix[2, 0], matrix[2, 1], matrix[2, 2] = xz, yz, zz
+        xx, yy, zz = xx + _START_INFORMATION, yy + _START_INFORMATION, zz + _START_INFORMATION
+        step = solve_symmetric((xx, xy, xz, yy, yz, zz), (bx, by, bz))
         for j in range(3):
-            pull[j] += weight * ray[j] * excess
-            for k in range(3):
-                information[j, k] += weight * ray[j] * ray[k]
-    return information, pull
+            plane[j] = start[j] + step[j]
+    return plane, matrix
 
 
 @kernel
@@ -129,12 +85,21 @@ def floor_travel_m(
 
 
 @kernel
-def still_share(cells: Floats, nearness: Floats, variance: Floats, floor: Doubles) -> float:
-    """Return the share of cells that stand still where even the floor would clearly flow."""
-    clear = still = 0
-    for i in range(cells.shape[1]):
-        on_floor = floor[0] * cells[X, i] + floor[1] * cells[Y, i] + floor[2]
-        if on_floor > 6 * math.sqrt(variance[i]):
-            clear += 1
-            still += abs(nearness[i]) < 0.15 * on_floor
-    return still / (clear + 3)
+def stands_still(
+    cells: Floats, inverse_depth: Floats, variance: Floats, floor: Doubles, count: int
+) -> bool:
+    """Return whether the view stands still, though the travel that was assumed would move it.
+
+    Reflections move slowly, but they move. The robot's own body does not, so the bottom of the
+    picture can show motion but never its absence. `count` is the number of cells, less padding.
+    """
+    farthest = math.sqrt(floor[0] ** 2 + floor[1] ** 2 + floor[2] ** 2) / _ROOM_HEIGHTS
+    moving = still = 0
+    for i in range(count):
+        sigma = math.sqrt(variance[i])
+        least = max(floor[0] * cells[X, i] + floor[1] * cells[Y, i] + floor[2], farthest)
+        if inverse_depth[i] > max(_CLEAR_SIGMAS * sigma, farthest / 2):
+            moving += 1
+        elif least > _CLEAR_SIGMAS * sigma and i < count * (1 - _OWN_BODY_SHARE):
+            still += abs(inverse_depth[i]) < max(2 * sigma, farthest / 4)
+    return still >= _FEWEST_STILL + _STILL_PER_MOVING * moving

@@ -12,6 +12,7 @@ import numpy as np
 from ros2_vistars.core.arrays import Doubles, Floats
 from ros2_vistars.core.jit import inlined, kernel
 from ros2_vistars.core.lanes import WIDTH, Lanes, load, positive, root, store, total, zeros
+from ros2_vistars.core.small_matrices import invert_in_place
 from ros2_vistars.stages.heading.cells import EX, EY, PXX, PXY, PYY, X, Y
 
 UNKNOWNS = 6
@@ -79,21 +80,6 @@ def _add_equations(sums: Floats, slopes: tuple[Lanes, ...], error: Lanes, weight
         store(sums, 8 * j + UNKNOWNS, 0, load(sums, 8 * j + UNKNOWNS, 0) + weighted * error)
 
 
-@inlined
-def _invert(matrix: Doubles) -> None:
-    """Invert a positive definite matrix in place, by Gauss-Jordan elimination."""
-    size = len(matrix)
-    for k in range(size):
-        pivot, matrix[k, k] = 1 / matrix[k, k], 1.0
-        for column in range(size):
-            matrix[k, column] *= pivot
-        for row in range(size):
-            if row != k:
-                factor, matrix[row, k] = matrix[row, k], 0.0
-                for column in range(size):
-                    matrix[row, column] -= factor * matrix[k, column]
-
-
 @kernel
 def refine(
     cells: Floats, axes: Doubles, start: Doubles, mean: Doubles, sd: Doubles, near_sd: float
@@ -127,7 +113,7 @@ def refine(
             matrix[j, j] = matrix[j, j] * (1 + _ROUNDING) + sd[j] ** -2
             pull[j] = total(load(sums, 8 * j + UNKNOWNS, 0)) / _SHARED_ERROR
             pull[j] += (mean[j] - unknowns[j]) / sd[j] ** 2
-        _invert(matrix)
+        invert_in_place(matrix)
         for j in range(UNKNOWNS):
             for k in range(UNKNOWNS):
                 unknowns[j] += matrix[j, k] * pull[k]

@@ -10,6 +10,7 @@ from ros2_vistars.core.camera import Mount
 from ros2_vistars.core.records import Flow, SelfMotion, Stride
 from ros2_vistars.stages.heading import floor, spirals
 from ros2_vistars.stages.heading.estimators import ESTIMATORS, Expected, Fit
+from ros2_vistars.stages.heading.mount import MountTracker
 from ros2_vistars.stages.heading.refine import in_units, read
 from ros2_vistars.stages.heading.settings import HeadingSettings
 
@@ -20,9 +21,12 @@ _SLIP_M = 0.0004
 _LEVER_M = 0.02  # doubt about how far ahead of the axle the camera swings
 _NEAREST_HEIGHTS = 1.0  # few things come nearer than the camera is high
 _SPIRAL_S = 0.3  # shake bends each frame's flow, so the spiral cells integrate over this
+_SPIRAL_HEIGHTS = 3.0  # a path of this radius bends the near floor's flow by about 45 degrees
 _FLOOR_SHARE = 0.1
-_LESSON_EVERY = 2  # steps: spans overlap, so the mount learns little from every one
-_STALLED_SHARE = 0.75
+_LEARN_EVERY_HEIGHTS = 0.25  # of travel: spans that overlap more than this tell the mount no more
+_HEADING_SD_RAD = 0.025  # of one frame's heading, on real footage
+_RETRY_S = 5.0  # a mount at its limit is forgotten after this long at rest, for a new attempt
+_FEWEST_SURE = 8  # cells that must agree on the sense of travel, beyond those that disagree
 
 
 class _Travel(NamedTuple):
@@ -40,26 +44,28 @@ class HeadingStage:
     def __init__(self, settings: HeadingSettings) -> None:
         self._settings = settings
         self._estimate = ESTIMATORS[settings.method](settings)
-        self._tracker = floor.MountTracker(Mount(1.0, 0.0))
+        self._tracker = MountTracker(Mount(1.0, 0.0))
         self._rotation_rad_s = np.zeros(3)
-        self._curvature_per_m = math.nan
-        self._steps = 0
+        self._spirality_rad = math.nan
+        self._unlearned_m = self._rested_s = 0.0
 
     def step(self, flow: Flow) -> SelfMotion:
         """Return the self-motion over one flow field."""
-        self._steps += 1
-        if flow.camera.mount != self._tracker.told:
-            self._tracker = floor.MountTracker(flow.camera.mount)
+        is_resting = flow.stride is None or abs(flow.stride.last.x_m) < _SLIP_M
+        self._rested_s = self._rested_s + flow.step_s if is_resting else 0.0
+        gives_up = self._tracker.at_limit and self._rested_s > _RETRY_S
+        if gives_up or flow.camera.mount != self._tracker.given:
+            self._tracker = MountTracker(flow.camera.mount)
         expected = self._from_odometry(flow.stride) if flow.stride else self._from_habit(flow)
         fit = self._estimate(flow, expected) if flow.span_s else None
         if fit is None or not math.isfinite(_length(fit.unknowns)):
-            return _unknown(flow, self._tracker.mount)
+            return _unknown(flow, self._tracker)
         maps = read(fit.cells, fit.axes, fit.unknowns, fit.covariance)
         stalled = False
         if flow.stride:
             travel = self._with_odometry(flow, flow.stride, expected, fit)
             if travel.metres and abs(flow.stride.whole.x_m) > 0.1 * flow.camera.mount.height_m:
-                travel, stalled = self._against_floor(travel, fit, maps)
+                travel, stalled = self._against_floor(flow, expected, travel, fit, maps)
         else:
             travel = self._unaided(flow, fit, maps)
         self._rotation_rad_s = travel.rotation_rad_s
@@ -98,59 +104,73 @@ class HeadingStage:
         by_wheels = travel_m / distance_m
         correction = fit.direction - by_wheels
         last = last_travel_m / last_m + correction if last_m > 1e-4 else np.full(3, math.nan)
-
-        # Take the prior back out of the fit, or the tracker would hear its own opinion.
-        kept = max(fit.covariance[4, 4], fit.covariance[5, 5]) / expected.direction_sd_rad**2
-        telling = kept < 0.7 and stride.whole.x_m > 0.2 * mount.height_m
-        if telling and self._steps % _LESSON_EVERY == 1:
-            seen = by_wheels + correction / (1 - kept)
-            variance = expected.direction_sd_rad**2 * kept / (1 - kept) + (2 * _WOBBLE_RAD) ** 2
-            self._tracker.see_heading(seen, -fit.axes[0].dot(correction) / (1 - kept), variance)
         late_m = self._settings.timing_s * stride.speed_change_m_s
         sd_m = math.hypot(late_m, _LEVER_M * stride.whole.yaw_rad, _SLIP_M)
         return _Travel(distance_m, last, rotation, sd_m)
 
-    def _against_floor(self, travel: _Travel, fit: Fit, maps: Floats) -> tuple[_Travel, bool]:
+    def _against_floor(
+        self, flow: Flow, expected: Expected, travel: _Travel, fit: Fit, maps: Floats
+    ) -> tuple[_Travel, bool]:
         """Compare the wheels' distance with the floor's flow. Return the better, and any stall.
 
         While the speed is steady the wheels are right, and teach the mount. While it changes, a
         late stamp spoils them, and the floor knows better.
         """
-        plane = self._tracker.mount.floor()
+        assert flow.stride
+        mount = self._tracker.mount
+        plane, count = mount.floor(), flow.xy.size // 2
         nearness, variance = maps[0] / travel.metres, maps[1] / travel.metres**2
-        if floor.still_share(fit.cells, nearness, variance, plane) > _STALLED_SHARE:
+        if floor.stands_still(fit.cells, nearness, variance, plane, count):
             return travel, True
         metres, share = floor.floor_travel_m(fit.cells, maps[0], maps[1], plane)
-        if share < _FLOOR_SHARE:  # a few marks on a plain floor would lead the mount astray
-            return travel, False
-        if travel.sd_m < 0.08 * travel.metres and self._steps % _LESSON_EVERY == 0:
-            self._tracker.see_floor(fit.cells, nearness, variance)
-        if abs(metres - travel.metres) < 3 * travel.sd_m + 0.15 * metres:
+        sees_floor = share > _FLOOR_SHARE  # a few marks on a plain floor would lead it astray
+
+        self._unlearned_m += abs(flow.stride.last.x_m)
+        is_long = flow.stride.whole.x_m > 0.2 * mount.height_m
+        if is_long and self._unlearned_m > _LEARN_EVERY_HEIGHTS * mount.height_m:
+            self._unlearned_m = 0.0
+            self._learn_from_heading(flow.stride, expected, fit)
+            if sees_floor and travel.sd_m < 0.08 * travel.metres:
+                unit_m = self._tracker.given.height_m
+                start = plane * (unit_m * metres / travel.metres)
+                found = floor.fit_plane(fit.cells, nearness * unit_m, variance * unit_m**2, start)
+                self._tracker.see_floor(*found, flow.stride.whole.yaw_rad / flow.stride.whole.x_m)
+        if sees_floor and abs(metres - travel.metres) < 3 * travel.sd_m + 0.15 * metres:
             return travel._replace(metres=metres, sd_m=0.0), False
         return travel, False
 
+    def _learn_from_heading(self, stride: Stride, expected: Expected, fit: Fit) -> None:
+        """Take the prior back out of the fit, or the tracker would hear its own opinion."""
+        kept = max(fit.covariance[4, 4], fit.covariance[5, 5]) / expected.direction_sd_rad**2
+        if kept < 0.7:
+            correction = (fit.direction - fit.axes[2]) / (1 - kept)
+            swing_rad = _LEVER_M * stride.whole.yaw_rad / stride.whole.x_m
+            variance = expected.direction_sd_rad**2 * kept / (1 - kept)
+            variance += _HEADING_SD_RAD**2 + swing_rad**2
+            self._tracker.see_heading(fit.axes[2] + correction, -fit.axes[0] @ correction, variance)
+
     def _unaided(self, flow: Flow, fit: Fit, maps: Floats) -> _Travel:
-        """Take the sense of travel from the sign of depth, and distance from the floor."""
+        """Take the sense of travel from the sign of depth, and distance from the floor.
+
+        The mount learns nothing here: with no wheels, nothing says that the camera is on a floor.
+        """
         rotation = fit.turn_rad / flow.span_s
-        if not fit.travels:
-            return _Travel(0.0, np.full(3, math.nan), rotation)
         near, variance = maps[:2]
         sure = near[near * near > 9 * variance]
-        sign = 1.0 if 2 * np.count_nonzero(sure > 0) >= len(sure) else -1.0
+        majority = 2 * np.count_nonzero(sure > 0) - len(sure)  # noise has both signs alike
+        if not fit.travels or abs(majority) < _FEWEST_SURE + len(sure) / 4:
+            return _Travel(0.0, np.full(3, math.nan), rotation)
+        sign = math.copysign(1.0, majority)
         # On an arc, the chord over the span lags the chord of the last step by half the turn.
         lead_rad = rotation * (flow.span_s - flow.step_s) / 2
-        x, _, z = ahead = fit.direction * math.copysign(1.0, fit.direction[2])
         last = sign * fit.direction
         last = last + lead_rad[[1, 2, 0]] * last[[2, 0, 1]] - lead_rad[[2, 0, 1]] * last[[1, 2, 0]]
         mount = self._tracker.mount
-        if z > 0.7:
-            left_rad = math.atan2(-x, z) + mount.yaw_rad + fit.turn_rad[1] / -2
-            self._tracker.see_heading(ahead, left_rad, (2 * _WOBBLE_RAD) ** 2)
         metres, _ = floor.floor_travel_m(
             fit.cells, sign * near, variance, self._tracker.mount.floor()
         )
         if math.isnan(metres):  # no floor in sight: call the middling depth ten camera heights
-            metres = 10 * mount.height_m * float(np.median(np.abs(sure))) if len(sure) else 0.0
+            metres = 10 * mount.height_m * float(np.median(np.abs(sure)))
         return _Travel(sign * metres, last, rotation)
 
     def _record(
@@ -164,14 +184,16 @@ class HeadingStage:
         )
         plane = self._tracker.mount.floor()
         bend = spirals.curvature_per_m(fit.cells, grids[0].ravel(), plane, direction, fit.base_rad)
-        lag = math.exp(-flow.step_s / _SPIRAL_S) * (self._curvature_per_m - bend)
-        self._curvature_per_m = bend + (lag if math.isfinite(lag) else 0.0)
+        radius_m = _SPIRAL_HEIGHTS * self._tracker.mount.height_m
+        spirality_rad = math.atan(bend * radius_m)  # bounded, so one wild frame counts for little
+        lag = math.exp(-flow.step_s / _SPIRAL_S) * (self._spirality_rad - spirality_rad)
+        self._spirality_rad = spirality_rad + (lag if math.isfinite(lag) else 0.0)
         x, y, z = travel.last_direction.tolist()
         return SelfMotion(
             azimuth_rad=math.atan2(-x, z),
             elevation_rad=math.atan2(-y, math.hypot(x, z)),
             rotation_rad_s=travel.rotation_rad_s,
-            curvature_per_m=self._curvature_per_m,
+            curvature_per_m=math.tan(self._spirality_rad) / radius_m,
             mount=self._tracker.mount,
             turn_rad=fit.turn_rad,
             turn_covariance=fit.covariance[:3, :3].copy(),
@@ -184,6 +206,7 @@ class HeadingStage:
             expansion=grids[2],
             expansion_variance=grids[3],
             stalled=stalled,
+            mount_at_limit=self._tracker.at_limit,
         )
 
 
@@ -191,14 +214,15 @@ def _length(vector: Doubles) -> float:
     return math.hypot(*vector.tolist())
 
 
-def _unknown(flow: Flow, mount: Mount) -> SelfMotion:
+def _unknown(flow: Flow, tracker: MountTracker) -> SelfMotion:
     blank = np.full(flow.xy.shape[:2], math.nan, np.float32)
     return SelfMotion(
         azimuth_rad=math.nan,
         elevation_rad=math.nan,
         rotation_rad_s=np.full(3, math.nan),
         curvature_per_m=math.nan,
-        mount=mount,
+        mount=tracker.mount,
+        mount_at_limit=tracker.at_limit,
         turn_rad=np.zeros(3),
         turn_covariance=np.eye(3),
         travel_m=np.zeros(3),

@@ -10,6 +10,7 @@ import numpy as np
 from ros2_vistars.core.arrays import Doubles, Floats
 from ros2_vistars.core.jit import inlined, kernel
 from ros2_vistars.core.lanes import WIDTH, load, root, store, total, zeros
+from ros2_vistars.core.small_matrices import solve_symmetric
 from ros2_vistars.stages.heading.cells import EX, EY, PXX, PXY, PYY, X, Y
 from ros2_vistars.stages.heading.settings import HeadingSettings
 
@@ -74,20 +75,6 @@ def _winner(scores: Doubles, lattice: Doubles, heading_sd_rad: float) -> Doubles
 
 
 @inlined
-def _solve(m: tuple[float, ...], b: tuple[float, ...]) -> tuple[float, float, float]:
-    """Solve a symmetric 3x3 system, given as its upper triangle."""
-    xx, xy, xz, yy, yz, zz = m
-    cx, cy, cz = yy * zz - yz * yz, xz * yz - xy * zz, xy * yz - xz * yy
-    cyy, cyz, czz = xx * zz - xz * xz, xy * xz - xx * yz, xx * yy - xy * xy
-    scale = 1 / (xx * cx + xy * cy + xz * cz)
-    return (
-        (cx * b[0] + cy * b[1] + cz * b[2]) * scale,
-        (cy * b[0] + cyy * b[1] + cyz * b[2]) * scale,
-        (cz * b[0] + cyz * b[1] + czz * b[2]) * scale,
-    )
-
-
-@inlined
 def _across(cells: Floats, tx: float, ty: float, tz: float, rows: Floats) -> None:
     """Write the flow across a template, in sigmas: for each unit of rotation, then as measured."""
     for i in range(0, cells.shape[1], WIDTH):
@@ -131,7 +118,7 @@ def score(cells: Floats, lattice: Doubles, turn_sd_rad: Doubles) -> Doubles:
                 total(yz),
                 total(zz) + pz,
             )
-            wx, wy, wz = _solve(normal, (total(bx), total(by), total(bz)))
+            wx, wy, wz = solve_symmetric(normal, (total(bx), total(by), total(bz)))
         scores[k, 0] = total(misfit) + px * wx * wx + py * wy * wy + pz * wz * wz + 1e-3
         scores[k, 1], scores[k, 2], scores[k, 3] = wx, wy, wz
     return scores
