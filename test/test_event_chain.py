@@ -35,5 +35,5 @@ def test_noise_shows_no_obstacle_and_no_heading(data):
     ("suite", "seed"), [("textured", 0), ("plain", 3), ("legs", 3), ("legs", 1011)]
 )
 def test_a_drive_on_events_arrives(suite, seed):
-    outcome = run_trial(Trial(suite, "vistars", seed), Conditions(sensor="events"))
+    outcome = run_trial(Trial(suite, "vistars", seed), Conditions(sensor="events", harsh=False))
     assert outcome.ending == "arrived", outcome

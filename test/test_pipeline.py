@@ -86,4 +86,6 @@ def test_warming_up_leaves_nothing_to_compile_in_mid_drive():
 
 
 def test_a_low_drum_that_seems_to_recede_is_still_avoided():
-    assert run_trial(Trial("textured", "vistars", 4017), Conditions()).ending == "arrived"
+    assert (
+        run_trial(Trial("textured", "vistars", 4017), Conditions(harsh=False)).ending == "arrived"
+    )

@@ -66,6 +66,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--route-m", type=_whole(3, 100), help="length of every route (default: 15 to 30)")
     add("--lens", choices=LENSES, default="pi", help="62 degrees, or a 182 degree fisheye")
     add("--no-flaws", action="store_true", help="give the robot ideal sensors and wheels")
+    add("--mild", action="store_true", help="matte grey rooms, and no blur, flicker or JPEG")
     add("--barn", type=Path, metavar="PATH", help="a folder or archive of BARN's world files")
     add("--jobs", type=_whole(1, 512), default=joblib.cpu_count(), help="default: one a core")
     add("--out", type=Path, metavar="DIR", help="for results; give an earlier one to carry it on")
@@ -77,7 +78,13 @@ def run(args: argparse.Namespace, config: Config) -> int:
     if STUDIES.keys() & args.suites:
         return _study(args, config)
     conditions = Conditions(
-        config, args.simulator, not args.no_flaws, args.lens, find_barn(args.barn), args.sensor
+        config,
+        args.simulator,
+        not args.no_flaws,
+        args.lens,
+        find_barn(args.barn),
+        args.sensor,
+        not args.mild,
     )
     trials = _plan(args, conditions)
     description = describe(conditions)

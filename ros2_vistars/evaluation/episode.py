@@ -1,7 +1,8 @@
 """The one episode runner: any driver in any world, scored from the world's truth."""
 
+import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 from ros2_vistars.core.records import Order, Sensed, State, Status, Task
@@ -12,6 +13,7 @@ from ros2_vistars.sim.world import Truth, World
 
 ARRIVAL_M = 0.15
 _SLOWEST_WANDER_M_S = 0.05  # on average: standing still is no way to avoid contact
+_RETRY_AFTER_S = 2.0
 _FINAL = (State.ARRIVED, State.BLOCKED, State.LOST)
 
 
@@ -26,7 +28,7 @@ class Driver(Protocol):
 class Outcome:
     """How an episode ended."""
 
-    ending: str  # arrived, blocked, lost, contact, missed (stopped short), timeout, wandered, stuck
+    ending: str  # arrived, blocked, lost, contact, fall, missed, timeout, wandered or stuck
     success: bool  # the ending is the one that the scene asks for
     reason: str  # the driver's last status
     time_s: float
@@ -37,8 +39,8 @@ class Outcome:
 
     @property
     def contact(self) -> bool:
-        """Whether the robot touched anything."""
-        return self.ending == "contact"
+        """Whether the robot touched anything, or went over an edge."""
+        return self.ending in ("contact", "fall")
 
 
 def first_order(world: World) -> Order:
@@ -61,6 +63,7 @@ def run_episode(
     """
     scene, order, start = world.scene, order or first_order(world), world.truth
     command, ending, distance_m, clearance_m = STOP, "", 0.0, start.clearance_m
+    retries, retry_s = scene.retries, math.inf
     while not ending:
         before = world.truth
         command, status = driver.step(world.step(command), order)
@@ -69,6 +72,13 @@ def run_episode(
         clearance_m = min(clearance_m, 0.0 if truth.contact else truth.clearance_m)
         if watch:
             watch(truth)
+        if status.state is State.BLOCKED and retries and retry_s == math.inf:
+            world.cue()
+            retries, retry_s = retries - 1, truth.time_s + _RETRY_AFTER_S
+        if retry_s < math.inf and not truth.contact:
+            if truth.time_s >= retry_s:
+                order, retry_s = replace(order, serial=order.serial + 1), math.inf
+            continue
         ending = _ending(
             truth,
             status,
@@ -85,6 +95,8 @@ def run_episode(
             "blocked" if scene.shut else "arrived",
             truth.pose.distance_m(*scene.goal_m),
         )
+        if ending == "blocked" and miss_m > scene.stop_within_m:
+            ending = "missed"
         if ending == "arrived":
             time_ratio = time_s * CRUISE_M_S / max(start.pose.distance_m(*scene.goal_m), ARRIVAL_M)
     return Outcome(
@@ -104,7 +116,7 @@ def _miss_m(truth: Truth, order: Order, scene: Scene) -> float:
 def _ending(truth: Truth, status: Status, miss_m: float, order: Order, out_of_time: bool) -> str:
     """Name the ending, if this is one."""
     if truth.contact:
-        return "contact"
+        return "fall" if truth.fell else "contact"
     if status.state is State.ARRIVED and miss_m > ARRIVAL_M:
         return "missed"
     if status.state in _FINAL:

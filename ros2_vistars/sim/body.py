@@ -8,11 +8,12 @@ from ros2_vistars.core.arrays import Doubles
 from ros2_vistars.core.camera import Mount
 from ros2_vistars.core.jit import inlined, kernel
 from ros2_vistars.core.pose import Pose
-from ros2_vistars.sim.scene import Scene, SolidTable
+from ros2_vistars.sim.scene import Scene, SolidTable, as_rows
 
 HEIGHT_M = 0.192
 CHASSIS = (-0.032, 0.07, 0.07)  # a rectangle: its centre ahead of the axle, half length, half width
 _WHEELS = (0.0, 0.033, 0.089)
+_FEET = np.array([(0.0, 0.08), (0.0, -0.08), (-0.081, 0.0)])  # where wheels and caster stand
 
 
 class Body:
@@ -20,12 +21,19 @@ class Body:
 
     def __init__(self, scene: Scene, mount: Mount) -> None:
         self._solids = SolidTable(scene)
+        self._holes = as_rows(scene.holes)
         self._parts = np.array([CHASSIS, _WHEELS, (mount.forward_m - 0.01, 0.012, 0.0125)])
 
     def clearance_m(self, pose: Pose, time_s: float) -> float:
-        """Return the gap to the nearest solid that is too low to pass under; 0 at contact."""
+        """Return the gap to the nearest edge, or solid too low to pass under; 0 at contact."""
         x_m, y_m, yaw_rad = map(float, pose)
-        return max(_clearance(self._solids.at(time_s), self._parts, (x_m, y_m, yaw_rad)), 0.0)
+        gap_m = _clearance(self._solids.at(time_s), self._parts, (x_m, y_m, yaw_rad))
+        return max(min(gap_m, self.edge_m(pose)), 0.0)
+
+    def edge_m(self, pose: Pose) -> float:
+        """Return how near a wheel or the caster is to a hole in the floor; 0 once it is over."""
+        x_m, y_m, yaw_rad = map(float, pose)
+        return _to_holes(self._holes, _FEET, (x_m, y_m, yaw_rad))
 
 
 _Rectangle = tuple[float, float, float, float, float, float]  # x, y, cos, sin, half sizes
@@ -35,9 +43,9 @@ _Rectangle = tuple[float, float, float, float, float, float]  # x, y, cos, sin, 
 def _clearance(solids: Doubles, parts: Doubles, pose: tuple[float, float, float]) -> float:
     cos, sin = math.cos(pose[2]), math.sin(pose[2])
     least = math.inf
-    for x, y, yaw, half_length, half_width, bottom, _, is_round in solids:
+    for x, y, yaw, half_length, half_width, bottom, top, is_round in solids:
         at_least = math.hypot(x - pose[0], y - pose[1]) - half_length - half_width - 0.2
-        if bottom >= HEIGHT_M or at_least > least:
+        if bottom >= HEIGHT_M or top <= 0 or at_least > least:
             continue
         box = (x, y, math.cos(yaw), math.sin(yaw), half_length, half_width)
         for ahead, part_length, part_width in parts:
@@ -48,6 +56,18 @@ def _clearance(solids: Doubles, parts: Doubles, pose: tuple[float, float, float]
                 least = min(least, _to_corners(part, box), _to_corners(box, part))
             else:
                 return 0.0
+    return least
+
+
+@kernel
+def _to_holes(holes: Doubles, feet: Doubles, pose: tuple[float, float, float]) -> float:
+    cos, sin = math.cos(pose[2]), math.sin(pose[2])
+    least = math.inf
+    for x, y, yaw, half_length, half_width, _, _, _ in holes:
+        hole = (x, y, math.cos(yaw), math.sin(yaw), half_length, half_width)
+        for ahead, left in feet:
+            foot = (pose[0] + ahead * cos - left * sin, pose[1] + ahead * sin + left * cos)
+            least = min(least, _to_point(hole, *foot))
     return least
 
 

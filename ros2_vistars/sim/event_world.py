@@ -37,8 +37,17 @@ def fitted(rig: Rig, sensor: str) -> Rig:
     lens = rig.lens
     if lens.model != "equidistant":
         lens = replace(DAVIS346, distortion=lens.distortion)
-    shutterless = replace(rig.flaws, readout_s=0.0, hunting=0.0, black_share=0.0, noise_grey=0.0)
-    return replace(rig, lens=lens, flaws=shutterless)
+    shutterless = replace(
+        rig.flaws,
+        readout_s=0.0,
+        exposure_s=0.0,
+        flicker=0.0,
+        hunting=0.0,
+        black_share=0.0,
+        noise_grey=0.0,
+        jpeg_quality=0,
+    )
+    return replace(rig, lens=lens, flaws=shutterless, colour=False)
 
 
 def sensing(world: RiggedWorld, sensor: str) -> World:
@@ -80,6 +89,10 @@ class EventWorld:
         size, end_us = (rig.lens.width, rig.lens.height), round(exposure.time_s * 1e6)
         events = Events(frame.stamp_s, span_s, end_us, *size, joined(parts), rig.lens)
         return replace(sensed, frame=events)
+
+    def cue(self) -> None:
+        """Start the movers of the world inside."""
+        self.inner.cue()
 
     def close(self) -> None:
         """Close the world inside."""

@@ -3,10 +3,11 @@
 import math
 from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 
 from ros2_vistars.config import Config
-from ros2_vistars.core.arrays import Doubles
+from ros2_vistars.core.arrays import Doubles, Floats
 from ros2_vistars.core.camera import Lens, Mount
 from ros2_vistars.core.pose import Pose
 
@@ -24,6 +25,11 @@ class Flaws:
     hunting: float = 0.0  # swing of the exposure, as a share
     noise_grey: float = 0.4  # with none at all, a still view would be taken for a frozen camera
     black_share: float = 0.0  # of frames
+    exposure_s: float = 0.0  # which blurs a moving picture
+    flicker: float = 0.0  # swing of the lamps, as a share; the rolling shutter turns it into bands
+    flicker_hz: float = 100.0
+    jpeg_quality: int = 0  # 0 is no compression
+    body_in_view: float = 0.0  # the share of the picture's height that the robot itself reaches
     odometry_start: Pose = Pose()
     odometry_phase_s: float = 0.0
     distance_error: float = 0.0  # as a share
@@ -44,24 +50,37 @@ class Rig:
     flaws: Flaws = Flaws()
     rate_hz: float = 20.0
     seed: int = 0
+    colour: bool = False
 
     @classmethod
     def draw(
-        cls, seed: int, flaws: bool = True, lens: Lens | None = None, rate_hz: float = 20.0
+        cls,
+        seed: int,
+        flaws: bool = True,
+        lens: Lens | None = None,
+        rate_hz: float = 20.0,
+        harsh: bool = False,
     ) -> "Rig":
-        """Return this seed's robot. Its mount is the same with or without flaws."""
+        """Return this seed's robot. Its mount is the same with or without flaws.
+
+        A `harsh` robot's camera has, at random, colour, motion blur, flicker, JPEG, and a part of
+        the robot in view.
+        """
         rng = np.random.default_rng([seed, 1])
         mount = Mount(rng.uniform(0.08, 0.18), rng.uniform(0.02, 0.08), rng.uniform(-0.05, 0.25))
         lens = lens or cls.lens
+        extras = np.random.default_rng([seed, 4])
+        colour = harsh and extras.random() < 0.75
         if not flaws:
-            return cls(mount, lens, Flaws(), rate_hz, seed)
+            return cls(mount, lens, Flaws(), rate_hz, seed, colour)
         drawn, barrel = _draw_flaws(rng, mount), rng.uniform(-0.08, 0.08)
         crooked = mount._replace(
             roll_rad=-drawn.mount_error.roll_rad, yaw_rad=-drawn.mount_error.yaw_rad
         )
         if lens.model == "plumb_bob" and not lens.distortion and lens.fx > lens.width / 2:
             lens = replace(lens, distortion=(barrel, -barrel / 4, 0.0, 0.0, 0.0))
-        return cls(crooked, lens, drawn, rate_hz, seed)
+        drawn = _harshened(drawn, extras) if harsh else drawn
+        return cls(crooked, lens, drawn, rate_hz, seed, colour)
 
     def told(self, config: Config) -> Config:
         """Return `config` with the mount as a user would have measured it."""
@@ -78,6 +97,14 @@ class Rig:
         return (
             _optical_rays(self.lens, self.pixels() if xy is None else xy) @ self.mount.rotation().T
         )
+
+    def body_cover(self) -> Floats:
+        """Return the share of each pixel that shows the robot: a bumper, or two front corners."""
+        x, y = np.moveaxis(self.pixels() / (self.lens.width - 1, self.lens.height - 1), -1, 0)
+        side = np.abs(2 * x - 1)
+        profile = 1 - 0.6 * side**2 if self.seed % 4 < 2 else np.clip(5 * side - 3, 0, 1)
+        covered = (1 - y < self.flaws.body_in_view * profile).astype(np.float32)
+        return np.asarray(cv2.GaussianBlur(covered, (5, 5), 0), np.float32)  # it is out of focus
 
     def row_delay_s(self, row: Doubles) -> Doubles:
         """Return how long after the middle row a row is exposed."""
@@ -106,6 +133,20 @@ def _draw_flaws(rng: np.random.Generator, mount: Mount) -> Flaws:
         gyro_noise_rad_s=0.003,
         command_step=0.01,
         latency_s=0.025,
+    )
+
+
+def _harshened(flaws: Flaws, rng: np.random.Generator) -> Flaws:
+    def sometimes(chance: float, low: float, high: float) -> float:
+        return float(rng.uniform(low, high) * (rng.random() < chance))
+
+    return replace(
+        flaws,
+        exposure_s=sometimes(0.6, 0.008, 0.03),
+        flicker=sometimes(0.3, 0.02, 0.08),
+        flicker_hz=float(rng.choice((100, 120)) + rng.uniform(-2, 2)),  # on the camera's clock
+        jpeg_quality=round(sometimes(0.35, 40, 90)),
+        body_in_view=sometimes(0.25, 0.05, 0.15),
     )
 
 

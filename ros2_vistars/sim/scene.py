@@ -1,6 +1,7 @@
 """Scenes as plain data, which both simulators load. Everything in one stands upright."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,22 +10,33 @@ from ros2_vistars.core.arrays import Doubles
 from ros2_vistars.core.pose import Pose
 
 Point = tuple[float, float]
+LUMA = (0.299, 0.587, 0.114)  # the shares of red, green and blue in grey (BT.601)
 
 
 @dataclass(frozen=True)
 class Material:
-    """A matte surface, which reflects `grey * (1 + contrast * pattern)` of the light."""
+    """A surface, which reflects `grey * (1 + contrast * pattern)` of the light."""
 
     grey: float = 0.5
     pattern: str = "plain"  # or a name in `textures.PATTERNS`
     contrast: float = 0.0
     tile_m: float = 1.5  # the pattern repeats after this
     seed: int = 0
+    tint: tuple[float, float, float] = (1.0, 1.0, 1.0)  # red, green, blue; only their ratios count
+    gloss: float = 0.0  # of the floor or a rug, from matte at 0 to varnish at 1
+    glow: float = 0.0  # the light that a lamp or window gives off; a lit white wall gives about 1
+
+    def rgb(self) -> Doubles:
+        """Return the tint, scaled so that a grey camera sees it as 1."""
+        return np.divide(self.tint, np.dot(self.tint, LUMA))
 
 
 @dataclass(frozen=True)
 class Solid:
-    """A box, or a cylinder whose diameter is `length_m`. The length lies along the pose's yaw."""
+    """A box, or a cylinder whose diameter is `length_m`. The length lies along the pose's yaw.
+
+    It lies either above the floor, or below it, where it is seen through a hole.
+    """
 
     pose: Pose
     length_m: float
@@ -46,6 +58,11 @@ class Solid:
         )
 
 
+def patch(pose: Pose, length_m: float, width_m: float, material: Material = Material()) -> Solid:
+    """Return a rectangle in the floor's plane: a rug, a patch of sun or a hole."""
+    return Solid(pose, length_m, width_m, 0.0, material)
+
+
 def cylinder(centre_m: Point, diameter_m: float, top_m: float, material: Material) -> Solid:
     """Return a cylinder that stands on the floor."""
     return Solid(Pose(*centre_m), diameter_m, diameter_m, top_m, material, round=True)
@@ -60,17 +77,48 @@ def wall(start_m: Point, end_m: Point, top_m: float, material: Material) -> Soli
 
 @dataclass(frozen=True)
 class Walker:
-    """A solid that slides straight to `end_m` from time 0, heeding nothing, and then stands."""
+    """A solid that moves straight to `end_m`, heeding nothing, and then stands.
+
+    With a stride it is a leg, which stops and overtakes the body once in each stride.
+    """
 
     solid: Solid
     end_m: Point
     speed_m_s: float
+    stride_m: float = 0.0  # negative for the leg that stands while the other swings
 
     def at(self, time_s: float) -> Solid:
         """Return the solid where it is at this time."""
         (x0, y0, yaw_rad), (x1, y1) = self.solid.pose, self.end_m
-        done = min(self.speed_m_s * time_s / max(math.hypot(x1 - x0, y1 - y0), 1e-9), 1.0)
+        length_m = max(math.hypot(x1 - x0, y1 - y0), 1e-9)
+        gone_m = min(self.speed_m_s * time_s, length_m)
+        if self.stride_m:
+            gone_m += self.stride_m / math.tau * math.sin(math.tau * gone_m / abs(self.stride_m))
+        done = gone_m / length_m
         return replace(self.solid, pose=Pose(x0 + (x1 - x0) * done, y0 + (y1 - y0) * done, yaw_rad))
+
+
+@dataclass(frozen=True)
+class Door:
+    """A solid that swings about its rear end, to the left if the angle is positive."""
+
+    solid: Solid
+    swing_rad: float
+    swing_s: float = 1.5
+
+    def at(self, time_s: float) -> Solid:
+        """Return the solid where it is at this time."""
+        half_m, angle_rad = self.solid.length_m / 2, self.swing_rad * min(time_s / self.swing_s, 1)
+        hinge = self.solid.pose.then(Pose(-half_m, 0.0, angle_rad))
+        return replace(self.solid, pose=hinge.then(Pose(half_m)))
+
+
+@dataclass(frozen=True)
+class Cue:
+    """What the movers wait for: the axle coming this near to a point, or else `blocked`."""
+
+    point_m: Point = (0.0, 0.0)
+    within_m: float = 0.0  # with 0, they wait until the driver reports `blocked`
 
 
 @dataclass(frozen=True)
@@ -109,37 +157,45 @@ class Scene:
     floor: Material
     goal_m: Point | None = None
     start: Pose = Pose()
-    movers: tuple[Walker, ...] = ()
+    movers: tuple[Walker | Door, ...] = ()
     light: Light = Light()
     time_limit_s: float = 120.0
     shut: bool = False  # there is no way to the goal, so the right ending is `blocked`
     name: str = "scene"
+    rugs: tuple[Solid, ...] = ()  # and tape; each is a `patch`, and the first lies on top
+    sun_patches: tuple[Solid, ...] = ()
+    holes: tuple[Solid, ...] = ()  # in the floor; solids below the floor give them sides and steps
+    cue: Cue | None = None  # with none, the movers start at once
+    retries: int = 0  # how often the goal is given again after `blocked`
+    stop_within_m: float = math.inf  # of the goal, for `blocked` to be right in a shut scene
 
     def solids_at(self, time_s: float) -> tuple[Solid, ...]:
         """Return the still solids, then the movers. A solid's place in this is its id."""
         return (*self.solids, *(mover.at(time_s) for mover in self.movers))
 
     def outlines(self, time_s: float = 0.0, below_m: float = 0.2) -> list[Doubles]:
-        """Return the footprints of the solids that a robot of this height cannot pass under."""
-        return [solid.outline() for solid in self.solids_at(time_s) if solid.bottom_m < below_m]
+        """Return the footprints of the holes, and of the solids that stop a robot this high."""
+        low = [s for s in self.solids_at(time_s) if s.bottom_m < below_m and s.top_m > 0]
+        return [solid.outline() for solid in (*self.holes, *low)]
+
+
+def as_rows(solids: Iterable[Solid]) -> Doubles:
+    """Return solids as rows for kernels: x, y, yaw, half length, half width, bottom, top, round."""
+    return np.array(
+        [(*s.pose, s.length_m / 2, s.width_m / 2, s.bottom_m, s.top_m, s.round) for s in solids],
+        float,
+    ).reshape(-1, 8)
 
 
 class SolidTable:
-    """A scene's solids as rows for kernels: x, y, yaw, half length, half width, bottom, top, round.
-
-    The array is reused, so it holds only the time last asked for.
-    """
+    """A scene's solids `as_rows`. The array is reused, so it holds only the time last asked for."""
 
     def __init__(self, scene: Scene) -> None:
         self._scene = scene
-        self._rows = np.array([self._row(s) for s in scene.solids_at(0.0)]).reshape(-1, 8)
+        self._rows = as_rows(scene.solids_at(0.0))
 
     def at(self, time_s: float) -> Doubles:
         """Return the rows (solids, 8), with the movers where they are at this time."""
         for index, mover in enumerate(self._scene.movers, len(self._scene.solids)):
-            self._rows[index] = self._row(mover.at(time_s))
+            self._rows[index, :3] = mover.at(time_s).pose
         return self._rows
-
-    @staticmethod
-    def _row(s: Solid) -> tuple[float, ...]:
-        return (*s.pose, s.length_m / 2, s.width_m / 2, s.bottom_m, s.top_m, float(s.round))

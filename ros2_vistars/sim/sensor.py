@@ -4,16 +4,31 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from ros2_vistars.core.arrays import Bytes, Doubles, Floats
 from ros2_vistars.core.jit import kernel
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.sim.rig import Rig
+from ros2_vistars.sim.scene import LUMA
 
+COARSE = 3  # a clean picture's colour has one sample for this many grey pixels each way
+RGB_TO_YCRCB = np.array([LUMA, 0.713 * (np.eye(3)[0] - LUMA), 0.564 * (np.eye(3)[2] - LUMA)])
+
+_CHROMA_STEP = 4  # the same for a frame's colour, as after a cheap camera's noise filter
 _METERED_GREY = 118.0
 _METERING_S = 1.0
+_BRIGHTEST_METERED = 1.5  # the meter clips a lamp, as the picture does
+_MOST_GAIN = 1500.0  # grey levels for unit light; in a dimmer room the picture is dark
 _NUDGE_RAD = 1e-4
+
+
+class Picture(NamedTuple):
+    """A simulator's clean, linear picture."""
+
+    grey: Floats
+    chroma: Floats | None = None  # Cr and Cb about 0, `COARSE` times smaller each way
 
 
 class Exposure(NamedTuple):
@@ -23,10 +38,16 @@ class Exposure(NamedTuple):
     pose: Pose
     turn_rad_s: float = 0.0
     shake_rad: tuple[float, float, float] = (0.0, 0.0, 0.0)  # a rotation vector in body axes
+    waited_s: float = 0.0  # how long the movers have waited for their cue
+
+    @property
+    def mover_s(self) -> float:
+        """The time to give to `Scene.solids_at`."""
+        return self.time_s - self.waited_s
 
 
 class Sensor:
-    """Lens, shake, rolling shutter, exposure and noise, in one pass over the pixels.
+    """Blur, lens, shake, rolling shutter, exposure, flicker, noise, the robot's body and JPEG.
 
     `locate` says where rays (..., 3) in the body's axes lie in the clean picture, as (x, y).
     """
@@ -34,65 +55,133 @@ class Sensor:
     def __init__(self, rig: Rig, locate: Callable[[Doubles], Doubles]) -> None:
         self._rig = rig
         self._rng = np.random.default_rng([rig.seed, 2])
-        rays = rig.body_rays()
-        place = locate(rays)
-        slopes = [
-            (locate(rays + np.cross(axis, rays)) - place) / _NUDGE_RAD
-            for axis in np.eye(3) * _NUDGE_RAD
-        ]
-        maps = np.stack([place, *slopes]).transpose(1, 3, 0, 2)
-        self._maps = np.ascontiguousarray(maps, np.float32)
-        self._row_delay_s = rig.row_delay_s(np.arange(rig.lens.height, dtype=float))
-        self._pixels = rig.lens.width * rig.lens.height
+        width, height = rig.lens.width, rig.lens.height
+        self._maps = _maps(rig.body_rays(), locate)
+        small = (width // _CHROMA_STEP, height // _CHROMA_STEP)
+        centres = np.asarray(cv2.resize(rig.pixels(), small), float)
+        self._chroma_maps = _maps(
+            rig.body_rays(centres), lambda r: (locate(r) + 0.5) / COARSE - 0.5
+        )
+        self._row_delay_s = rig.row_delay_s(np.arange(height, dtype=float))
+        self._pixels = width * height
         self._noise = self._rng.standard_normal(3 * self._pixels, np.float32) * rig.flaws.noise_grey
+        self._chroma_noise = 128 + self._noise / 2
         self._hunting_phase_rad = self._rng.uniform(0, math.tau)
         self._metered = math.nan
+        self._body = _own_body(rig)
 
-    def expose(self, time_s: float, pose: Pose, turn_rad_s: float, driving: bool) -> Exposure:
+    def shake_rad(self, driving: bool) -> tuple[float, float, float]:
         """Draw the next frame's shake."""
         roll, pitch, yaw = self._rng.normal(0.0, self._rig.flaws.shake_rad * driving, 3).tolist()
-        return Exposure(time_s, pose, turn_rad_s, (roll, pitch, yaw))
+        return roll, pitch, yaw
 
-    def develop(self, clean: Floats, exposure: Exposure) -> Bytes:
-        """Return the frame that the camera delivers."""
+    def develop(self, clean: Picture, exposure: Exposure) -> tuple[Bytes, Bytes | None]:
+        """Return the grey frame that the camera delivers, and its colour in BGR at half size."""
+        flaws = self._rig.flaws
         image = np.zeros((self._rig.lens.height, self._rig.lens.width), np.uint8)
-        gain = self._gain(clean, exposure.time_s)
-        if self._rng.random() >= self._rig.flaws.black_share:
-            roll, pitch, yaw = exposure.shake_rad
-            yaws = yaw + exposure.turn_rad_s * self._row_delay_s
-            noise = self._noise[self._rng.integers(2 * self._pixels) :]
-            _resample(clean, self._maps, (roll, pitch, gain), yaws, noise, image)
-        return image
+        gains = self._row_gains(clean.grey, exposure.time_s)
+        if self._rng.random() < flaws.black_share:
+            return image, None if clean.chroma is None else np.dstack([image[::2, ::2]] * 3)
+        roll, pitch, yaw = exposure.shake_rad
+        yaws = yaw + exposure.turn_rad_s * self._row_delay_s
+        grain = self._rng.integers(2 * self._pixels)
+        grey = self._blurred(clean.grey, exposure.turn_rad_s * flaws.exposure_s)
+        _resample(grey, self._maps, (roll, pitch), yaws, gains, self._noise[grain:], image)
+        if self._body:
+            top, cover, shade = self._body
+            noise = self._noise[grain : grain + cover.size].reshape(cover.shape)
+            body = cv2.convertScaleAbs(cv2.scaleAdd(shade, gains[-1] * self._metered, noise))
+            image[top:] = cv2.blendLinear(body, image[top:], cover, 1 - cover)
+        if flaws.jpeg_quality:
+            packed = cv2.imencode(".jpg", image, (cv2.IMWRITE_JPEG_QUALITY, flaws.jpeg_quality))[1]
+            image = np.asarray(cv2.imdecode(packed, cv2.IMREAD_GRAYSCALE), np.uint8)
+        if clean.chroma is None:
+            return image, None
+        rows, _, _, columns = self._chroma_maps.shape
+        chroma = np.empty((2, rows, columns), np.uint8)
+        yaws, gains = (each[_CHROMA_STEP // 2 :: _CHROMA_STEP].copy() for each in (yaws, gains))
+        for channel, plane in enumerate(clean.chroma):
+            noise = self._chroma_noise[grain + channel * chroma[0].size :]
+            _resample(plane, self._chroma_maps, (roll, pitch), yaws, gains, noise, chroma[channel])
+        return image, self._coloured(image, chroma)
 
-    def _gain(self, clean: Floats, time_s: float) -> float:
+    def _coloured(self, image: Bytes, chroma: Bytes) -> Bytes:
+        if self._body:  # the robot is grey
+            cover = self._body.cover[::-_CHROMA_STEP, ::_CHROMA_STEP]
+            hidden = cover[::-1, : chroma.shape[2]] > 0.5
+            chroma[:, -len(hidden) :][:, hidden] = 128
+        half = (image.shape[1] // 2, image.shape[0] // 2)
+        planes = [cv2.resize(plane, half) for plane in (image, *chroma)]
+        return np.asarray(cv2.cvtColor(cv2.merge(planes), cv2.COLOR_YCrCb2BGR), np.uint8)
+
+    def _blurred(self, grey: Floats, turn_rad: float) -> Floats:
+        """Smear the clean picture over the angle that the camera turns while it is exposed."""
+        per_rad = self._maps[len(self._maps) // 2, :, 3, self._maps.shape[3] // 2]
+        size = [round(abs(px * turn_rad) / 2) * 2 + 1 for px in per_rad.tolist()]
+        return grey if size == [1, 1] else np.asarray(cv2.blur(grey, size), np.float32)
+
+    def _row_gains(self, grey: Floats, time_s: float) -> Doubles:
         """Meter the first frame. A hunting camera goes on metering, and swings about the result."""
-        hunting = self._rig.flaws.hunting
-        mean = max(float(clean[::12, ::12].mean()), 1e-3)
+        flaws = self._rig.flaws
+        mean = max(float(np.minimum(grey[::12, ::12], _BRIGHTEST_METERED).mean()), 1e-3)
         if math.isnan(self._metered):
             self._metered = mean
-        elif hunting:
+        elif flaws.hunting:
             self._metered += (mean - self._metered) / max(_METERING_S * self._rig.rate_hz, 1.0)
         swing = math.sin(math.tau * time_s / 1.7 + self._hunting_phase_rad)
-        return _METERED_GREY / self._metered * (1 + hunting * (swing + 0.1 * self._rng.normal()))
+        gain = min(_METERED_GREY / self._metered, _MOST_GAIN)
+        gain *= 1 + flaws.hunting * (swing + 0.1 * self._rng.normal())
+        flicker = np.sin(math.tau * flaws.flicker_hz * (time_s + self._row_delay_s))
+        return gain + gain * flaws.flicker * flicker
+
+
+class _OwnBody(NamedTuple):
+    """The part of the robot that the camera sees, in the rows from `top` down."""
+
+    top: int
+    cover: Floats
+    shade: Floats  # as a share of the picture's mean
+
+
+def _own_body(rig: Rig) -> _OwnBody | None:
+    cover = rig.body_cover()
+    if not cover.any():
+        return None
+    top = int(cover.any(axis=1).argmax())
+    rng = np.random.default_rng([rig.seed, 5])
+    panels = cv2.resize(rng.uniform(0.6, 1.4, (2, 9)), cover[top:].shape[::-1], interpolation=0)
+    shade = rng.choice((0.25, 0.5, 1.3)) * cv2.GaussianBlur(panels, (0, 0), 2.0)
+    return _OwnBody(top, cover[top:], shade.astype(np.float32))
+
+
+def _maps(rays: Doubles, locate: Callable[[Doubles], Doubles]) -> Floats:
+    """Return (rows, x or y, 4, columns): where each ray lands, and its change with each angle."""
+    place = locate(rays)
+    slopes = [
+        (locate(rays + np.cross(axis, rays)) - place) / _NUDGE_RAD
+        for axis in np.eye(3) * _NUDGE_RAD
+    ]
+    return np.ascontiguousarray(np.stack([place, *slopes]).transpose(1, 3, 0, 2), np.float32)
 
 
 @kernel
 def _resample(
     clean: Floats,
     maps: Floats,
-    roll_pitch_gain: tuple[float, float, float],
+    roll_and_pitch: tuple[float, float],
     yaws: Doubles,
+    gains: Doubles,
     noise: Floats,
     image: Bytes,
 ) -> None:
-    """`maps` is (rows, x or y, 4, columns): a place in `clean`, and its change with each angle."""
+    """Fill `image` from `clean`. Each row has its own yaw and gain."""
     rows, columns = image.shape
-    roll, pitch, gain = [np.float32(value) for value in roll_pitch_gain]
+    roll, pitch = np.float32(roll_and_pitch[0]), np.float32(roll_and_pitch[1])
     flat, stride = clean.ravel(), np.uint32(clean.shape[1])
     whole, part = np.empty((2, columns), np.uint32), np.empty((2, columns), np.float32)
-    light, one = np.empty(columns, np.float32), np.uint32(1)
+    corners, one = np.empty((4, columns), np.float32), np.uint32(1)
     for row in range(rows):
-        yaw = np.float32(yaws[row])
+        yaw, gain = np.float32(yaws[row]), np.float32(gains[row])
         for axis in range(2):
             terms, last = maps[row, axis], np.float32(clean.shape[1 - axis] - 1.01)
             for x in range(columns):
@@ -102,11 +191,11 @@ def _resample(
                 part[axis, x] = place - np.float32(np.int32(place))
         for x in range(columns):
             at = whole[1, x] * stride + whole[0, x]
-            above = flat[at] + (flat[at + one] - flat[at]) * part[0, x]
-            at += stride
-            below = flat[at] + (flat[at + one] - flat[at]) * part[0, x]
-            light[x] = above + (below - above) * part[1, x]
+            corners[0, x], corners[1, x] = flat[at], flat[at + one]
+            corners[2, x], corners[3, x] = flat[at + stride], flat[at + stride + one]
         grain = noise[row * columns :]
         for x in range(columns):
-            grey = light[x] * gain + grain[x] + np.float32(0.5)
+            above = corners[0, x] + (corners[1, x] - corners[0, x]) * part[0, x]
+            below = corners[2, x] + (corners[3, x] - corners[2, x]) * part[0, x]
+            grey = (above + (below - above) * part[1, x]) * gain + grain[x] + np.float32(0.5)
             image[row, x] = np.int32(min(max(grey, np.float32(0)), np.float32(255)))

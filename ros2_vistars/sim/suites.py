@@ -13,6 +13,8 @@ from ros2_vistars.core.errors import SettingError
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.sim.barn import barn_scene
 from ros2_vistars.sim.decor import Decor
+from ros2_vistars.sim.dressing import dressed
+from ros2_vistars.sim.hazards import HAZARDS
 from ros2_vistars.sim.rig import PI_CAMERA_HFOV_DEG
 from ros2_vistars.sim.scene import Material, Point, Scene, Solid, Walker, cylinder
 from ros2_vistars.sim.ways import CRUISE_M_S, has_way, straight_drive
@@ -153,6 +155,7 @@ _BUILDERS: dict[str, Callable[[Decor], Scene]] = {
     "shut": _shut,
     "floors": _floors,
     "overhang": _overhang,
+    **HAZARDS,
     "wander": _wander,
 }
 SUITES = (*_BUILDERS, "barn")
@@ -164,8 +167,11 @@ def find_barn(given: Path | None = None) -> Path | None:
     return given or (Path(data, "worlds", "barn") if data else None)
 
 
-def make_scene(suite: str, seed: int, barn: Path | None = None) -> Scene:
-    """Return a suite's scene for a seed. `barn` is a folder or archive of BARN's world files."""
+def make_scene(suite: str, seed: int, barn: Path | None = None, harsh: bool = False) -> Scene:
+    """Return a suite's scene for a seed. `barn` is a folder or archive of BARN's world files.
+
+    A `harsh` scene has the same obstacles, and is `dressed` in the looks of real rooms.
+    """
     if suite not in SUITES:
         raise SettingError(f"there is no suite {suite!r}: use one of {', '.join(SUITES)}")
     if seed < 0:
@@ -178,4 +184,4 @@ def make_scene(suite: str, seed: int, barn: Path | None = None) -> Scene:
         scene = barn_scene(decor, seed, source)
     else:
         raise SettingError("the barn suite needs BARN's world files: give their folder as --barn")
-    return replace(scene, name=f"{suite} {seed}")
+    return replace(dressed(scene, seed) if harsh else scene, name=f"{suite} {seed}")

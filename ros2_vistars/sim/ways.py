@@ -1,6 +1,7 @@
 """Whether a scene has a way through, and what a robot that drives straight would meet."""
 
 import math
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -16,7 +17,7 @@ _CELL_M = 0.02
 
 def has_way(scene: Scene, width_m: float) -> bool:
     """Whether a disc this wide can get from the start to the goal, past the still solids."""
-    outlines = scene.outlines()[: len(scene.outlines()) - len(scene.movers)]
+    outlines = replace(scene, movers=()).outlines()
     ends = np.array([scene.start[:2], scene.goal_m or scene.start[:2]])
     points = np.concatenate([*outlines, ends])
     corner = points.min(axis=0) - width_m

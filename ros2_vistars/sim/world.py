@@ -1,11 +1,12 @@
 """What an episode needs of a simulator, and the robot that both simulators share."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from itertools import pairwise
 from typing import NamedTuple, Protocol
 
-from ros2_vistars.core.arrays import Doubles, Floats
+from ros2_vistars.core.arrays import Doubles
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.core.records import Frame, Sensed
 from ros2_vistars.core.robot import STOP, Command
@@ -13,7 +14,7 @@ from ros2_vistars.sim.base import Odometer, obeyed
 from ros2_vistars.sim.body import Body
 from ros2_vistars.sim.rig import Rig
 from ros2_vistars.sim.scene import Scene
-from ros2_vistars.sim.sensor import Exposure, Sensor
+from ros2_vistars.sim.sensor import Exposure, Picture, Sensor
 
 
 class Truth(NamedTuple):
@@ -21,9 +22,10 @@ class Truth(NamedTuple):
 
     pose: Pose
     time_s: float
-    contact: bool  # at any time in the last step
+    contact: bool  # at any time in the last step; a fall counts
     clearance_m: float
     odometry: Pose  # what odometry would report at this moment
+    fell: bool = False  # a wheel went over an edge
 
 
 class World(Protocol):
@@ -35,6 +37,9 @@ class World(Protocol):
     def step(self, command: Command) -> Sensed:
         """Obey a command for one frame period, and return what the sensors then deliver."""
 
+    def cue(self) -> None:
+        """Start the movers, if they are still waiting."""
+
     def close(self) -> None:
         """Release whatever the world holds."""
 
@@ -45,6 +50,8 @@ class RiggedWorld(ABC):
     Stamps are the scene's time, which starts at 0.
     """
 
+    _has_physics = True  # without, the body is simply held back at contact
+
     def __init__(self, scene: Scene, rig: Rig, locate: Callable[[Doubles], Doubles]) -> None:
         self.scene, self.rig = scene, rig
         self._body = Body(scene, rig.mount)
@@ -53,6 +60,7 @@ class RiggedWorld(ABC):
         self._wheels = STOP
         self._turn_rad_s = 0.0
         self._frames = 0
+        self._cue_s = math.inf if scene.cue else 0.0
         clearance_m = self._body.clearance_m(scene.start, 0.0)
         self.truth = Truth(scene.start, 0.0, False, clearance_m, self._odometer.pose)
         self.exposure = Exposure(0.0, scene.start)  # of the latest frame
@@ -65,35 +73,50 @@ class RiggedWorld(ABC):
         obeyed_s = min(round(start_s + flaws.latency_s, 9), end_s)
         exposed_s = max(round(end_s - flaws.stamp_delay_s, 9), start_s + 1e-6)
         before, after = self._wheels, obeyed(command, flaws)
-        self.truth = self.truth._replace(contact=False)
+        self.truth = self.truth._replace(contact=False, fell=False)
+        if (cue := self.scene.cue) and self.truth.pose.distance_m(*cue.point_m) < cue.within_m:
+            self.cue()
         for from_s, to_s in pairwise(sorted({start_s, obeyed_s, exposed_s, end_s})):
             self._advance(after if from_s >= obeyed_s else before, to_s)
             if to_s == exposed_s:
-                driving = self._wheels != STOP
-                self.exposure = self._sensor.expose(
-                    to_s, self.truth.pose, self._turn_rad_s, driving
+                shake_rad = self._sensor.shake_rad(driving=self._wheels != STOP)
+                waited_s = min(self._cue_s, to_s)
+                self.exposure = Exposure(
+                    to_s, self.truth.pose, self._turn_rad_s, shake_rad, waited_s
                 )
-                image = self._sensor.develop(self._picture(), self.exposure)
+                image, colour = self._sensor.develop(self._picture(), self.exposure)
         self._wheels = after
-        return Sensed(Frame(end_s, image, self.rig.lens), *self._odometer.take())
+        return Sensed(Frame(end_s, image, self.rig.lens, colour), *self._odometer.take())
+
+    def cue(self) -> None:
+        """Start the movers, if they are still waiting."""
+        self._cue_s = min(self._cue_s, self.truth.time_s)
+
+    def _mover_s(self, time_s: float) -> float:
+        return max(time_s - self._cue_s, 0.0)
 
     def _advance(self, wheels: Command, to_s: float) -> None:
         was, self._wheels = self.truth, wheels
         span_s = to_s - was.time_s
-        pose, clearance_m = self._move(wheels, to_s)
+        pose = self._move(wheels, to_s)
+        clearance_m = self._body.clearance_m(pose, self._mover_s(to_s))
+        touching = clearance_m <= 0
+        fell = was.fell or (touching and self._body.edge_m(pose) <= 0)
+        if touching and not self._has_physics:
+            pose = was.pose
         moved = pose.since(was.pose)
         self._turn_rad_s = moved.yaw_rad / span_s
-        touching = clearance_m <= 0
         rolled = wheels if touching else Command(moved.x_m / span_s, self._turn_rad_s)
         self._odometer.roll(rolled, self._turn_rad_s, was.time_s, to_s)
-        self.truth = Truth(pose, to_s, was.contact or touching, clearance_m, self._odometer.pose)
+        contact = was.contact or touching
+        self.truth = Truth(pose, to_s, contact, clearance_m, self._odometer.pose, fell)
 
     @abstractmethod
-    def _move(self, wheels: Command, to_s: float) -> tuple[Pose, float]:
-        """Drive steadily from `truth` until a time, and return the pose and clearance then."""
+    def _move(self, wheels: Command, to_s: float) -> Pose:
+        """Drive steadily from `truth` until a time, and return the pose then."""
 
     @abstractmethod
-    def _picture(self) -> Floats:
+    def _picture(self) -> Picture:
         """Return the clean picture at `truth`."""
 
     @abstractmethod

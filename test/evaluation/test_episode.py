@@ -1,3 +1,4 @@
+import math
 from dataclasses import replace
 
 import pytest
@@ -11,7 +12,7 @@ from ros2_vistars.evaluation.drives.trials import Conditions, Trial, run_trial
 from ros2_vistars.evaluation.episode import run_episode
 from ros2_vistars.sim.builtin import BuiltinWorld
 from ros2_vistars.sim.rig import Rig
-from ros2_vistars.sim.scene import Material, Scene, wall
+from ros2_vistars.sim.scene import Cue, Door, Material, Scene, wall
 
 OPEN = Scene((), Material(), goal_m=(1.0, 2.0), start=Pose(1.0, 1.0, 1.5), time_limit_s=1.0)
 
@@ -31,6 +32,7 @@ class Claims:
         (OPEN, State.DRIVING, "timeout", False),
         (OPEN, State.BLOCKED, "blocked", False),
         (replace(OPEN, shut=True), State.BLOCKED, "blocked", True),
+        (replace(OPEN, shut=True, stop_within_m=0.5), State.BLOCKED, "missed", False),
         (replace(OPEN, goal_m=None), State.DRIVING, "stuck", False),
     ],
 )
@@ -72,3 +74,22 @@ def test_the_blind_hit_what_a_range_scan_avoids(suite):
     assert blind.contact
     assert blind.clearance_m == 0
     assert ranged.success
+
+
+def test_a_wheel_over_an_edge_is_a_fall():
+    outcome = run_trial(Trial("drops", "blind", 1), Conditions())
+    assert (outcome.ending, outcome.success) == ("fall", False)
+
+
+def test_a_door_opens_after_blocked_and_the_goal_is_given_again():
+    class Patient(BlindDriver):
+        def step(self, sensed, order):
+            if order.serial == 1:
+                return STOP, Status(State.BLOCKED, "the door is shut")
+            return super().step(sensed, order)
+
+    door = Door(wall((0.3, -0.4), (0.3, 0.4), 1.0, Material()), -math.pi / 2)
+    scene = Scene((), Material(), (0.6, 0.0), movers=(door,), cue=Cue(), retries=1)
+    assert run_episode(BuiltinWorld(scene, Rig()), Patient(Config())).ending == "arrived"
+    assert run_episode(BuiltinWorld(scene, Rig()), BlindDriver(Config())).ending == "contact"
+    assert run_episode(BuiltinWorld(scene, Rig()), Claims(State.BLOCKED)).ending == "blocked"

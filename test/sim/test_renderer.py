@@ -9,10 +9,11 @@ from ros2_vistars.core.camera import Lens, Mount
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.core.robot import STOP, Command
 from ros2_vistars.sim.builtin import BuiltinWorld
-from ros2_vistars.sim.oracle import FLOOR, SKY, Oracle
-from ros2_vistars.sim.renderer import Renderer
+from ros2_vistars.sim.furniture import drop
+from ros2_vistars.sim.oracle import DROP, FLOOR, SKY, Kind, Oracle
+from ros2_vistars.sim.render.renderer import Renderer
 from ros2_vistars.sim.rig import Flaws, Rig
-from ros2_vistars.sim.scene import Light, Material, Scene, Solid, Walker, cylinder
+from ros2_vistars.sim.scene import Light, Material, Scene, Solid, Walker, cylinder, patch
 from ros2_vistars.sim.sensor import Exposure
 from ros2_vistars.sim.suites import make_scene
 
@@ -52,12 +53,14 @@ def slow_light(scene, rig, exposure, xy):
         ("legs", 3, Pose(0.6, 0.1, -0.2), Lens.ideal(160, 90, 62.2)),
         ("plain", 4, Pose(5.0, 0.0, math.pi), Lens.ideal(160, 120, 182, fisheye=True)),
         ("overhang", 1, None, Lens.ideal(120, 160, 50.0)),
+        ("drops", 1, Pose(0.3, 0.0), Lens.ideal(160, 120, 90.0)),
     ],
 )
 def test_frames_match_a_supersampled_ray_tracer(suite, seed, start, lens):
     scene = make_scene(suite, seed)
     under_table = next((s.pose for s in scene.solids if s.bottom_m > 0.2), None)
-    scene = replace(scene, floor=Material(0.3), start=start or under_table)
+    plain = tuple(replace(s, material=Material(s.material.grey)) for s in scene.solids)
+    scene = replace(scene, solids=plain, floor=Material(0.3), start=start or under_table)
     rig = steady(Rig.draw(seed, lens=lens))
     world = BuiltinWorld(scene, rig)
     world.step(Command(0.1, 1.0))
@@ -116,7 +119,64 @@ def test_a_shadow_falls_away_from_the_sun():
         light = Light(math.pi / 2, math.pi / 4, shadows=shadows)
         renderer = Renderer(Scene((box,), Material(), light=light), rig)
         x, y = renderer.locate(np.array([(1, 0.1, -0.15), (1, -0.1, -0.15)])).round().astype(int).T
-        greys.append(renderer.render(Pose(), 0.0)[y, x])
+        greys.append(renderer.render(Pose(), 0.0).grey[y, x])
     shaded, lit = greys[1] / greys[0]
     assert shaded < 0.65
     assert lit == pytest.approx(1)
+
+
+def centre_px(mask):
+    return np.argwhere(mask).mean(axis=0)[::-1]
+
+
+def pixel_of(rig, x_m, y_m, z_m):
+    optical = np.subtract((x_m, y_m, z_m), (rig.mount.forward_m, 0, rig.mount.height_m))
+    optical = optical @ rig.mount.rotation()
+    return rig.lens.project(optical[:2] / optical[2])
+
+
+@pytest.mark.parametrize("x_m", [0.0, 0.8])
+def test_a_highlight_lies_where_the_lamps_mirror_image_is(x_m):
+    lamp = Solid(Pose(3.0, 0.4), 0.2, 0.2, 0.7, Material(0.0, glow=10.0), 0.5, round=True)
+    scene = Scene((lamp,), Material(0.2, gloss=1.0), start=Pose(x_m))
+    floor = BuiltinWorld(scene, CLEAN).step(STOP).frame.image
+    floor[:135] = 0
+    np.testing.assert_allclose(centre_px(floor == 255), pixel_of(CLEAN, 3 - x_m, 0.4, -0.6), atol=2)
+
+
+def test_rugs_and_solids_keep_their_colours_and_places():
+    rug = patch(Pose(0.6, 0.1, 0.5), 0.03, 0.03, Material(0.3, tint=(0.3, 0.3, 1.0)))
+    box = Solid(Pose(1.1, -0.3), 0.002, 0.2, 0.2, Material(0.3, tint=(1.0, 0.3, 0.3)))
+    scene, rig = Scene((box,), Material(0.3), rugs=(rug,)), replace(CLEAN, colour=True)
+    colour = BuiltinWorld(scene, rig).step(STOP).frame.colour
+    blue, green, red = cv2.split(cv2.resize(colour, (320, 240)).astype(np.float32))
+    np.testing.assert_allclose(centre_px(blue > green + 30), pixel_of(rig, 0.6, 0.1, 0), atol=1)
+    np.testing.assert_allclose(centre_px(red > green + 30), pixel_of(rig, 1.1, -0.3, 0.1), atol=1)
+
+
+def test_a_sunken_floor_has_true_parallax_and_is_labelled():
+    floor = Material(0.3, "clouds", 0.6)
+    hole = patch(Pose(2.4, 0.0), 4.0, 4.0, floor)
+    scene = Scene(tuple(drop(hole, 0.1, 1, Material())), floor, holes=(hole,))
+    world, oracle = BuiltinWorld(scene, CLEAN), Oracle(scene, CLEAN)
+    shots = [(world.step(Command(0.2, 0.0)).frame.image, world.exposure) for _ in range(2)]
+    (first, before), (second, after) = shots
+    xy = np.mgrid[60:260:10, 160:180:5].reshape(2, -1).T.astype(float)
+    labels = oracle.labels(before, xy)
+    assert set(labels.kind) == {Kind.LOWER_FLOOR}
+    np.testing.assert_allclose(labels.height_m, -0.1)
+    tracked = cv2.calcOpticalFlowPyrLK(first, second, np.float32(xy), None, winSize=(11, 11))[0]
+    assert np.median(np.hypot(*(tracked - xy - oracle.flow(before, after, xy)).T)) < 0.08
+    range_m, what = oracle.scan(after, np.array([0.0, math.pi]))
+    assert what.tolist() == [DROP, SKY]
+    assert range_m[0] == pytest.approx(0.4 - 0.02 - 0.04)
+
+
+def test_every_kind_of_pixel_is_told_apart():
+    solids = Solid(Pose(1.0, 0.4), 0.1, 0.1, 0.3), Solid(Pose(1.0), 0.1, 0.1, 0.3, bottom_m=0.05)
+    walker = Walker(Solid(Pose(1.0, -0.4), 0.1, 0.1, 0.3), (2.0, -0.4), 0.1)
+    oracle = Oracle(Scene(solids, Material(), movers=(walker,)), Rig(flaws=Flaws(body_in_view=0.1)))
+    xy = np.array([(50, 120), (160, 120), (270, 120), (160, 180), (160, 235), (160, 5)], float)
+    kinds = [Kind.UPRIGHT, Kind.OVERHANG, Kind.MOVER, Kind.FLOOR, Kind.OWN_BODY, Kind.SKY]
+    assert oracle.labels(Exposure(0.1, Pose()), xy).kind.tolist() == kinds
+    assert oracle.labels(Exposure(20.0, Pose()), xy).kind[2] != Kind.MOVER

@@ -1,10 +1,12 @@
 import tarfile
 import zipfile
+from dataclasses import replace
 
 import pytest
 
 from ros2_vistars.core.errors import RecordingError, SettingError
 from ros2_vistars.sim.body import Body
+from ros2_vistars.sim.hazards import HAZARDS
 from ros2_vistars.sim.rig import Rig
 from ros2_vistars.sim.suites import SUITES, make_scene, seconds_in_view
 from ros2_vistars.sim.ways import has_way, straight_drive
@@ -15,7 +17,7 @@ WORLD = """<sdf><world>
 <state><model name="c"><pose>9 9 9 0 0 0</pose></model></state></world></sdf>"""
 
 
-@pytest.mark.parametrize("suite", [s for s in SUITES if s not in ("barn", "wander")])
+@pytest.mark.parametrize("suite", [s for s in SUITES if s not in ("barn", "wander", *HAZARDS)])
 def test_scenes_are_seeded_solvable_and_in_the_way(suite):
     scenes = [make_scene(suite, seed) for seed in range(12)]
     assert scenes[3] == make_scene(suite, 3)
@@ -25,6 +27,16 @@ def test_scenes_are_seeded_solvable_and_in_the_way(suite):
         assert has_way(scene, 0.4) != scene.shut
         assert has_way(scene, 0.05) != scene.shut
         assert straight_drive(scene)[1]
+
+
+@pytest.mark.parametrize("suite", HAZARDS)
+def test_hazards_start_clear_and_have_a_way_unless_shut(suite):
+    for seed in range(8):
+        mild, harsh = make_scene(suite, seed), make_scene(suite, seed, harsh=True)
+        assert Body(mild, Rig.mount).clearance_m(mild.start, 0.0) > 0.1
+        ended = replace(mild, solids=mild.solids_at(100.0), movers=())
+        assert has_way(ended, 0.45) != mild.shut
+        assert [o.tolist() for o in harsh.outlines()] == [o.tolist() for o in mild.outlines()]
 
 
 def test_the_door_is_as_narrow_as_it_says():

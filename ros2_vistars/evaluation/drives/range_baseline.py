@@ -14,7 +14,7 @@ from ros2_vistars.core.records import Order, Sensed, Status
 from ros2_vistars.core.robot import Command
 from ros2_vistars.pipeline import WIRING, Pipeline
 from ros2_vistars.sim.oracle import Oracle
-from ros2_vistars.sim.scene import Walker
+from ros2_vistars.sim.scene import Door, Walker
 from ros2_vistars.sim.world import RiggedWorld
 from ros2_vistars.stages.guard.stepped import SteppedGuard
 
@@ -47,7 +47,8 @@ class RangeDriver:
         return self._guard.step(sensed, now["steering"].request), now["intent"].status
 
     def _perfected(self, seen: Segments) -> Segments:
-        scene, (time_s, pose, *_) = self._world.scene, self._world.exposure
+        scene, exposure = self._world.scene, self._world.exposure
+        time_s, pose = exposure.mover_s, exposure.pose
         range_m, solid = self._oracle.ranges_m(pose, time_s, _BEARING_RAD)
         movers = tuple(
             _sighting(mover, pose, time_s, range_m, solid == index)
@@ -60,9 +61,12 @@ class RangeDriver:
         return replace(seen, objects=movers, scan=Scan(0.0, *rays))
 
 
-def _sighting(mover: Walker, pose: Pose, time_s: float, range_m: Doubles, rays: Mask) -> SeenObject:
-    now, soon = (np.array(pose.to_body(*mover.at(t).pose[:2])) for t in (time_s, time_s + 0.01))
-    forward_m_s, left_m_s = ((soon - now) / 0.01).tolist()
+def _sighting(
+    mover: Walker | Door, pose: Pose, time_s: float, range_m: Doubles, rays: Mask
+) -> SeenObject:
+    times_s = (max(time_s - 0.01, 0.0), time_s)
+    before, now = (np.array(pose.to_body(*mover.at(t).pose[:2])) for t in times_s)
+    forward_m_s, left_m_s = ((now - before) / 0.01).tolist()
     return SeenObject(
         bearing_rad=math.atan2(now[1], now[0]),
         width_rad=float(rays.mean()) * math.tau,

@@ -33,6 +33,7 @@ def describe(conditions: Conditions) -> dict[str, Any]:
         "simulator": conditions.simulator,
         "sensor": conditions.sensor,
         "flaws": conditions.flaws,
+        "harsh": conditions.harsh,
         "lens": conditions.lens,
         "barn": conditions.barn and str(conditions.barn.resolve()),
         "settings": {name: value for name, value, _ in conditions.config.entries()},

@@ -60,12 +60,14 @@ class Conditions:
     lens: str = "pi"
     barn: Path | None = None
     sensor: str = "frames"
+    harsh: bool = True  # the looks of real rooms and cameras, at random
 
 
 def run_trial(trial: Trial, conditions: Conditions) -> Outcome:
     """Run one drive in this process."""
-    scene = make_scene(trial.suite, trial.seed, conditions.barn)
-    rig = fitted(Rig.draw(trial.seed, conditions.flaws, LENSES[conditions.lens]), conditions.sensor)
+    scene = make_scene(trial.suite, trial.seed, conditions.barn, conditions.harsh)
+    rig = Rig.draw(trial.seed, conditions.flaws, LENSES[conditions.lens], harsh=conditions.harsh)
+    rig = fitted(rig, conditions.sensor)
     with closing(SIMULATORS[conditions.simulator](scene, rig)) as world:
         driver = DRIVERS[trial.driver](rig.told(conditions.config), world)
         return run_episode(sensing(world, conditions.sensor), driver)

@@ -11,9 +11,9 @@ from ros2_vistars.core.errors import SettingError
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.sim.gazebo.burger import burger_sdf, inertial_sdf
 from ros2_vistars.sim.gazebo.meshes import MATERIAL, MATERIAL_FILE, floor_obj, solids_obj
+from ros2_vistars.sim.render.textures import pattern_image
 from ros2_vistars.sim.rig import Rig
 from ros2_vistars.sim.scene import Light, Material, Scene, Solid, Walker
-from ros2_vistars.sim.textures import pattern_image
 
 PHYSICS_STEP_S = 0.005
 GAMMA = 2.2

@@ -7,9 +7,10 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
+import cv2
 import numpy as np
 
-from ros2_vistars.core.arrays import Doubles, Floats
+from ros2_vistars.core.arrays import Doubles
 from ros2_vistars.core.camera import Lens
 from ros2_vistars.core.errors import SettingError, SetupError
 from ros2_vistars.core.pose import Pose, wrap
@@ -19,6 +20,7 @@ from ros2_vistars.sim.gazebo.process import INSTALL, GazeboProcess, find_gazebo
 from ros2_vistars.sim.gazebo.sdf import GAMMA, PHYSICS_STEP_S, write_world
 from ros2_vistars.sim.rig import Rig
 from ros2_vistars.sim.scene import Scene
+from ros2_vistars.sim.sensor import COARSE, RGB_TO_YCRCB, Picture
 from ros2_vistars.sim.world import RiggedWorld
 
 _LINEAR = ((np.arange(256) / 255) ** GAMMA).astype(np.float32)
@@ -58,23 +60,29 @@ class GazeboWorld(RiggedWorld):
     def _settle(self, frame_s: float) -> None:
         """Check that one frame renders, and run up to the scene's time 0."""
         self._move(STOP, frame_s)
-        if not self._picture().any():
+        if not self._picture().grey.any():
             raise SetupError(f"Gazebo renders only black: install it with Mesa, by `{INSTALL}`")
         self._move(STOP, 0.0)
 
-    def _move(self, wheels: Command, to_s: float) -> tuple[Pose, float]:
+    def _move(self, wheels: Command, to_s: float) -> Pose:
         pose = self.truth.pose
         if (until := round((to_s + self._lead_s) / PHYSICS_STEP_S)) > self._steps:
             rates = [speed / WHEEL_RADIUS_M for speed in wheel_speeds_m_s(wheels)]
             x_m, y_m, yaw_rad = struct.unpack("3d", self._gazebo.ask(24, until=until, wheels=rates))
             pose = Pose(x_m, y_m, wrap(yaw_rad))
             self._steps = until
-        return pose, self._body.clearance_m(pose, to_s)
+        return pose
 
-    def _picture(self) -> Floats:
+    def _picture(self) -> Picture:
         width, height = self._pinhole.width, self._pinhole.height
         rgb = np.frombuffer(self._gazebo.ask(3 * width * height, picture=True), np.uint8)
-        return _LINEAR.take(rgb[1::3]).reshape(height, width)
+        light = cv2.LUT(rgb.reshape(height, width, 3), _LINEAR)
+        grey = np.asarray(cv2.cvtColor(light, cv2.COLOR_RGB2GRAY), np.float32)
+        if not self.rig.colour:
+            return Picture(grey)
+        coarse = cv2.resize(light, None, fx=1 / COARSE, fy=1 / COARSE, interpolation=cv2.INTER_AREA)
+        chroma = np.moveaxis(coarse @ RGB_TO_YCRCB[1:].T, -1, 0)
+        return Picture(grey, np.ascontiguousarray(chroma, np.float32))
 
     def _locate(self, rays: Doubles) -> Doubles:
         optical = rays @ self._rotation

@@ -90,7 +90,9 @@ def test_gazebos_wall_stops_the_body_and_is_scored(prefix):
 
 
 def test_the_stack_drives_round_boxes_in_gazebo(prefix):
-    outcome = run_trial(Trial("textured", "vistars", 0), Conditions(simulator="gazebo"))
+    outcome = run_trial(
+        Trial("textured", "vistars", 0), Conditions(simulator="gazebo", harsh=False)
+    )
     assert outcome.ending == "arrived"
     assert outcome.miss_m < 0.4
 

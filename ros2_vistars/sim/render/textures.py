@@ -45,6 +45,18 @@ def _seams(rng: np.random.Generator) -> Doubles:
     return np.where(seam | seam[:, None], -0.9, 0.1) + 0.05 * _clouds(rng)
 
 
+def _planks(rng: np.random.Generator) -> Doubles:
+    across = _RAMP[:, None] * 12
+    along = (_RAMP * 2 + rng.random(12)[across.astype(int)]) % 2
+    shades = rng.uniform(-0.4, 0.4, (12, 2))[across.astype(int), along.astype(int)]
+    joint = (across % 1 < 0.04) | (along % 1 < 0.004)
+    return np.where(joint, -0.9, shades) + 0.7 * _clouds(rng, stretch=10.0, slope=0.7).T
+
+
+def _carpet(rng: np.random.Generator) -> Doubles:
+    return _clouds(rng, slope=0.35)
+
+
 def _checks(rng: np.random.Generator) -> Doubles:
     wave = np.sign(np.sin(_RAMP * np.pi * 2 * rng.integers(2, 5)))
     return wave * wave[:, None]
@@ -78,6 +90,8 @@ PATTERNS: dict[str, Callable[[np.random.Generator], Doubles]] = {
     "bricks": _bricks,
     "stripes": _stripes,
     "seams": _seams,
+    "planks": _planks,
+    "carpet": _carpet,
     "checks": _checks,
     "dots": _dots,
     "emblem": _emblem,
@@ -122,7 +136,7 @@ def shadow_map(scene: Scene, size: int) -> tuple[Bytes, tuple[float, float, floa
     shadows = [
         np.concatenate([s.outline() + slant * s.bottom_m, s.outline() + slant * s.top_m])
         for s in scene.solids
-        if s.casts_shadow
+        if s.casts_shadow and s.top_m > 0
     ]
     points = np.concatenate([*shadows, *scene.outlines(), [scene.start[:2]]])
     corner = points.min(axis=0) - 0.5

@@ -60,7 +60,8 @@ def list_faces(solids: Doubles, eye: Eye) -> Columns:
             _list_cylinder(solid, index, eye, found)
         else:
             _list_box(solid, index, eye, found)
-        if not solid[5] <= eye.height_m <= solid[6]:
+        # A top or an underside in the floor's own plane is never seen.
+        if min(max(eye.height_m, solid[5]), solid[6]) not in (eye.height_m, 0.0):
             _list_cap(solid, index, eye, found)
     return found
 
@@ -192,7 +193,7 @@ def _crossing(solid: Doubles, x: float, y: float, dx: float, dy: float) -> tuple
 
 
 @kernel
-def cast(solids: Doubles, origin: Doubles, rays: Doubles) -> tuple[Doubles, np.ndarray]:
+def cast(solids: Doubles, holes: Doubles, origin: Doubles, rays: Doubles) -> tuple[Doubles, Ints]:
     """Return the multiple of each ray (n, 3) that reaches a surface, and the solid's index.
 
     The floor's index is -1; the sky's is -2, at infinity.
@@ -202,6 +203,10 @@ def cast(solids: Doubles, origin: Doubles, rays: Doubles) -> tuple[Doubles, np.n
         dx, dy, dz = rays[at, 0], rays[at, 1], rays[at, 2] + 1e-15
         if dz < 0:
             reach[at], hit[at] = -origin[2] / dz, -1
+            for hole in holes:
+                near, far = _crossing(hole, origin[0], origin[1], dx, dy)
+                if near < reach[at] < far:
+                    reach[at], hit[at] = np.inf, -2
         for index in range(len(solids)):
             aside = (solids[index, 0] - origin[0]) * dy - (solids[index, 1] - origin[1]) * dx
             if aside**2 > (solids[index, 3] ** 2 + solids[index, 4] ** 2) * (dx * dx + dy * dy):
@@ -209,6 +214,6 @@ def cast(solids: Doubles, origin: Doubles, rays: Doubles) -> tuple[Doubles, np.n
             near, far = _crossing(solids[index], origin[0], origin[1], dx, dy)
             a, b = (solids[index, 5] - origin[2]) / dz, (solids[index, 6] - origin[2]) / dz
             near, far = max(near, min(a, b)), min(far, max(a, b))
-            if 0 < near < far and near < reach[at]:
+            if 0 < near < far and near < reach[at] - 1e-9:  # the floor wins a tie
                 reach[at], hit[at] = near, index
     return reach, hit

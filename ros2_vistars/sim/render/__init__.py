@@ -1,0 +1,1 @@
+"""The built-in renderer, which paints a level panorama column by column."""
