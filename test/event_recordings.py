@@ -50,6 +50,11 @@ _ENCODERS = {
     "evt2": lambda t, x, y, on: struct.pack(
         "<2I", 8 << 28 | t >> 6 & 0xFFFFFFF, on << 28 | (t & 63) << 22 | x << 11 | y
     ),
+    "evt21": lambda t, x, y, on: struct.pack(
+        "<4I",
+        *(0, 8 << 28 | t >> 6 & 0xFFFFFFF),
+        *(1 << x % 32, on << 28 | (t & 63) << 22 | x // 32 * 32 << 11 | y),
+    ),
     "libcaer_cmp": lambda t, x, y, on: struct.pack(
         "<4H", t >> 12, 0x1000 | t & 0xFFF, 0x2000 | x, 0x3000 | on << 11 | y
     ),

@@ -2,17 +2,34 @@
 
 import re
 from collections.abc import Iterable
+from decimal import Decimal
 from pathlib import Path
+
+NUMBER = re.compile(r"([0-9]+(?:[.,][0-9]+)?)")
+_WHOLE_NUMBER = re.compile(r"([0-9]+)")
 
 
 def natural_order(paths: Iterable[Path]) -> list[Path]:
-    """Sort by name, with numbers by their value: frame10 comes after frame9."""
+    """Sort by name, with numbers by their value: frame9 before frame10, and 1.05 before 1.1."""
+    paths = list(paths)
+    pattern = _WHOLE_NUMBER if _count_after_the_point(paths) else NUMBER
 
-    def key(path: Path) -> tuple[list[str | int], str]:
-        parts = re.split(r"([0-9]+)", path.name.casefold())
-        return [int(part) if index % 2 else part for index, part in enumerate(parts)], path.name
+    def key(path: Path) -> tuple[list[str | Decimal], str]:
+        parts = enumerate(pattern.split(path.name.casefold()))
+        return [Decimal(p.replace(",", ".")) if i % 2 else p for i, p in parts], path.name
 
     return sorted(paths, key=key)
+
+
+def _count_after_the_point(paths: list[Path]) -> bool:
+    """Whether names run 1.9, 1.10, 1.11. A fraction has a fixed width, or no trailing zero."""
+    tails = [tail for path in paths for tail in re.findall(r"[0-9][.,]([0-9]+)", path.stem)]
+    long = [tail for tail in tails if len(tail) > 1]
+    return (
+        len(set(map(len, tails))) > 1
+        and any(tail.endswith("0") for tail in long)
+        and not any(tail.startswith("0") for tail in long)
+    )
 
 
 def files_in(folder: Path, endings: tuple[str, ...]) -> list[Path]:

@@ -1,7 +1,6 @@
 """A folder of pictures as a source of frames, with the calibration that lies beside them."""
 
 import logging
-import re
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,7 +8,7 @@ from pathlib import Path
 from ros2_vistars.core.errors import RecordingError
 from ros2_vistars.core.records import Sensed
 from ros2_vistars.io.calibration import is_calibration
-from ros2_vistars.io.folders import files_in, subfolders
+from ros2_vistars.io.folders import NUMBER, files_in, subfolders
 from ros2_vistars.io.images import ImageDecoder, read_grey
 from ros2_vistars.io.source import DEFAULT_FPS, Skips
 
@@ -93,7 +92,7 @@ def _pictures(path: Path) -> list[Path]:
 
 def _without_strays(files: list[Path]) -> list[Path]:
     """Leave out the odd picture, such as `preview.png` among `frame1.png` to `frame99.png`."""
-    patterns = [re.sub(r"[0-9]+", "#", file.stem.casefold()) for file in files]
+    patterns = [NUMBER.sub("#", file.stem.casefold()) for file in files]
     (main, count), *others = Counter(patterns).most_common()
     if not others:
         return files

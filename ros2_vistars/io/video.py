@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import cast
 
 import cv2
@@ -12,6 +13,7 @@ import cv2
 from ros2_vistars.core.arrays import Bytes
 from ros2_vistars.core.errors import RecordingError
 from ros2_vistars.core.records import Sensed
+from ros2_vistars.io.avi_index import surviving_frames
 from ros2_vistars.io.image_size import check_size
 from ros2_vistars.io.images import from_bgr
 from ros2_vistars.io.source import DEFAULT_FPS
@@ -22,7 +24,9 @@ VIDEO_ENDINGS = (
 )
 
 _ROUNDING_S = 1e-3  # some containers keep whole milliseconds
-_WHOLE = 0.9  # of the frames that it claims, which is an estimate in some containers
+_INDEXED = (".avi", ".mp4", ".m4v", ".mov")  # these list their frames; others estimate a count
+_WHOLE = 0.9  # of an estimated count of frames
+_TRIED_FRAMES = 1000  # damaged ones in a row, before the rest is given up
 
 _log = logging.getLogger(__name__)
 
@@ -41,7 +45,9 @@ class VideoSource:
                 raise RecordingError(f"{path} has no frame that can be decoded: convert it to MP4")
             claimed, own_fps = video.get(cv2.CAP_PROP_FRAME_COUNT), video.get(cv2.CAP_PROP_FPS)
         self.frames = int(claimed) if 0 < claimed < 2**31 else 0
-        self._fps = fps or (own_fps if 0 < own_fps < math.inf else DEFAULT_FPS)
+        self._own_fps = own_fps if 0 < own_fps < math.inf else DEFAULT_FPS
+        self._fps = fps or self._own_fps
+        self._survivors = surviving_frames(path) or [0]
         self.facts = {"rate": f"{self._fps:.4g} frames a second"}
 
     def __iter__(self) -> Iterator[Sensed]:
@@ -55,27 +61,45 @@ class VideoSource:
         return (stamp_s for stamp_s, _ in self._grabs())
 
     def _grabs(self) -> Iterator[tuple[float, cv2.VideoCapture]]:
-        count, last_s = 0, -1 / self._fps
+        count, failures, last_s = 0, 0, -1 / self._fps
         with self._opened() as video:
-            while video.grab():
-                even_s, own_s = count / self._fps, video.get(cv2.CAP_PROP_POS_MSEC) / 1000
-                if self._steady or abs(own_s - even_s) < _ROUNDING_S:
-                    last_s = even_s
-                else:
-                    last_s = own_s if own_s > last_s else last_s + 1 / self._fps
-                count += 1
+            while failures < _TRIED_FRAMES:
+                if not video.grab():  # at a damaged frame, as well as at the end
+                    failures += 1 if count < self.frames else _TRIED_FRAMES
+                    continue
+                last_s = self._stamp_s(count, video.get(cv2.CAP_PROP_POS_MSEC) / 1000, last_s)
+                count, failures = count + 1, 0
                 yield last_s, video
-        if max(count, (last_s * self._fps + 1)) < _WHOLE * self.frames:
-            _log.warning("%s is cut off after %d of its %d frames", self._path, count, self.frames)
+        expected = self.frames
+        if self._path.suffix.lower() not in _INDEXED:
+            spanned = round(last_s * self._fps)  # one too few, which forgives an uneven clock
+            expected = spanned if spanned + 1 >= _WHOLE * self.frames else self.frames
+        if count < expected:
+            _log.warning(
+                "%s is cut off, is damaged or skips frames: %d of its %d frames could be read",
+                *(self._path, count, self.frames),
+            )
+
+    def _stamp_s(self, count: int, own_s: float, last_s: float) -> float:
+        """Return the stamp of the frame that follows `count` others, given FFmpeg's for it."""
+        number = min(max(round(own_s * self._own_fps), 0), len(self._survivors) - 1)
+        lost = self._survivors[number] - number
+        even_s, own_s = (count + lost) / self._fps, own_s + lost / self._own_fps
+        if self._steady or abs(own_s - even_s) < _ROUNDING_S:
+            return even_s
+        return own_s if own_s > last_s else last_s + 1 / self._fps
 
     @contextmanager
     def _opened(self) -> Iterator[cv2.VideoCapture]:
-        video = cv2.VideoCapture(str(self._path.resolve()), cv2.CAP_FFMPEG)
-        try:
-            if not video.isOpened():
-                raise RecordingError(
-                    f"{self._path} is cut off, damaged, or not a video: copy or record it again"
-                )
-            yield video
-        finally:
-            video.release()
+        with TemporaryDirectory(prefix="vistars-") as scratch:
+            link = Path(scratch, f"video{self._path.suffix}")  # OpenCV crashes on some names
+            link.symlink_to(self._path.resolve())
+            video = cv2.VideoCapture(str(link), cv2.CAP_FFMPEG)
+            try:
+                if not video.isOpened():
+                    raise RecordingError(
+                        f"{self._path} is cut off, damaged, or not a video: copy or record it again"
+                    )
+                yield video
+            finally:
+                video.release()

@@ -1,7 +1,10 @@
+import os
+
 import numpy as np
 import pytest
 from recordings import CALIBRATION, approach, write_folder, write_video
 
+from ros2_vistars.cli.main import main
 from ros2_vistars.config import Config
 from ros2_vistars.core.camera import Lens
 from ros2_vistars.core.errors import RecordingError
@@ -25,6 +28,22 @@ def test_a_folder_in_natural_order_among_stray_files(tmp_path, name):
     frames = read(folder, fps=4)
     assert np.array_equal([frame.image for frame in frames], FRAMES)
     assert [frame.stamp_s for frame in frames] == [index / 4 for index in range(12)]
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "0.95 1 1.05 1.1 1.15 2.0 10.5",
+        "0.25 0.5 0.75 1.0 1.25",
+        "t_0,5 t_0,75 t_1",
+        "1305031102.075304 1305031102.175304 1305031103.011",
+        "take1.8 take1.9 take1.10 take1.11 take2.1",
+    ],
+)
+def test_pictures_named_by_seconds_are_read_in_order(tmp_path, names):
+    for name, frame in zip(names.split(), FRAMES, strict=False):
+        write_folder(tmp_path, [frame], f"{name}.png")
+    assert np.array_equal([f.image for f in read(tmp_path)], FRAMES[: len(names.split())])
 
 
 def test_a_damaged_picture_leaves_a_gap(tmp_path, caplog):
@@ -69,6 +88,29 @@ def test_a_cut_video_is_read_as_far_as_it_goes(tmp_path, caplog, fps):
     video.write_bytes(video.read_bytes()[: video.stat().st_size // 2])
     assert 3 <= len(read(video, fps)) < 9
     assert "cut off" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("name", "codec"), [("a.avi", "MJPG"), ("a.mov", "MJPG"), ("a.mkv", "MJPG")]
+)
+def test_frames_after_damage_keep_their_times(tmp_path, caplog, name, codec):
+    video = write_video(tmp_path / name, approach(40, 20.0), 20, codec)
+    whole, content = {round(f.stamp_s, 3): f.image for f in read(video)}, video.read_bytes()
+    start, length = len(content) // 2, len(content) // 12
+    video.write_bytes(content[:start] + bytes(length) + content[start + length :])
+    frames = read(video)
+    assert 20 < len(frames) < 40 and frames[-1].stamp_s == pytest.approx(39 / 20)
+    assert np.array_equal(frames[-2].image, whole[round(frames[-2].stamp_s, 3)])
+    assert f"frames: {len(frames)} of its 40 frames" in caplog.text
+
+
+def test_a_video_whose_name_is_not_utf8(tmp_path, capfdbinary):
+    video = write_video(tmp_path / "a.avi", FRAMES, 15).rename(
+        tmp_path / os.fsdecode(b"\xe9%d.avi")
+    )
+    assert main(["info", str(video)]) == 0
+    assert main(["replay", str(video), "--out", str(video.with_suffix(""))]) == 0
+    assert b"Replayed 12 frames" in capfdbinary.readouterr().out
 
 
 @pytest.mark.parametrize(

@@ -140,6 +140,41 @@ def _evt2(words: Any, state: Longs, _: int) -> _Columns:
 
 
 @kernel
+def _evt21(words: Any, state: Longs, _: int) -> _Columns:
+    """Each pair of words is a mask of 32 pixels along x, and then an evt2 word for the first."""
+    most = 0
+    for i in range(0, len(words), 2):
+        mask = np.int64(words[i]) * (words[i + 1] >> 28 < 2)
+        while mask:
+            most, mask = most + 1, mask & mask - 1
+    out, count, high, wraps = _room(most), 0, state[_HIGH], state[_WRAPS]
+    for i in range(0, len(words), 2):
+        word = np.int64(words[i + 1])
+        kind = word >> 28
+        if kind == 8:
+            wraps += high - (word & 0xFFFFFFF) > 1 << 27
+            high = word & 0xFFFFFFF
+        t_us, x = wraps << 34 | high << 6 | word >> 22 & 0x3F, word >> 11 & 0x7FF
+        mask = np.int64(words[i]) * ((kind < 2) & (high >= 0))
+        while mask:
+            if mask & 1:
+                _put(out, count, t_us, x, word & 0x7FF, kind)
+                count += 1
+            x, mask = x + 1, mask >> 1
+    state[_HIGH], state[_WRAPS] = high, wraps
+    return _first(out, count)
+
+
+def _evt21_little(pairs: Any, state: Longs, base_ns: int) -> _Columns:
+    return _evt21(pairs.view("<u4"), state, base_ns)
+
+
+def _evt21_legacy(pairs: Any, state: Longs, base_ns: int) -> _Columns:
+    """The IMX636 and Gen 4.1 send the two halves of a word in the other order."""
+    return _evt21_little(pairs << np.uint64(32) | pairs >> np.uint64(32), state, base_ns)
+
+
+@kernel
 def _libcaer_cmp(words: Words, _: Longs, base_ns: int) -> _Columns:
     """Its words come in no order that can be predicted, so the common ones do not branch."""
     out, base_us = _room(_most_events(words, 3)), base_ns // 1000
@@ -187,6 +222,8 @@ def _mono(words: Longs, _: Longs, base_ns: int) -> _Columns:
 _ENCODINGS: dict[str, tuple[np.dtype[Any], Callable[[Any, Longs, int], _Columns]]] = {
     "evt3": (np.dtype("<u2"), _evt3),
     "evt2": (np.dtype("<u4"), _evt2),
+    "evt21": (np.dtype("<u8"), _evt21_little),
+    "evt21_legacy": (np.dtype("<u8"), _evt21_legacy),
     "libcaer_cmp": (np.dtype("<u2"), _libcaer_cmp),
     "libcaer": (np.dtype("<i8"), _libcaer),
     "mono": (np.dtype("<i8"), _mono),

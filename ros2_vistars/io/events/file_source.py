@@ -10,7 +10,7 @@ from ros2_vistars.core.camera import Lens
 from ros2_vistars.core.errors import RecordingError, SettingError
 from ros2_vistars.core.records import Sensed
 from ros2_vistars.io.calibration import is_calibration, read_calibration
-from ros2_vistars.io.events import inivation
+from ros2_vistars.io.events.aedat_file import count_frames, read_aedat
 from ros2_vistars.io.events.packet import Packet, Size, guess_size, told_size
 from ros2_vistars.io.events.raw_file import read_raw
 from ros2_vistars.io.events.text_file import read_text
@@ -77,12 +77,12 @@ class EventFileSource:
     def pictures(self) -> int:
         """Return how many frames were recorded beside the events."""
         if self._path.suffix.lower() == ".aedat4":
-            return sum(1 for _ in iter(inivation.open_file(self._path).next_frame, None))
+            return count_frames(self._path)
         folder = self._path.with_name("images")
         return len(files_in(folder, IMAGE_ENDINGS)) if folder.is_dir() else 0
 
     def _read(self) -> Iterator[Packet]:
-        readers = {".aedat4": inivation.read_aedat, ".raw": read_raw}
+        readers = {".aedat4": read_aedat, ".raw": read_raw}
         try:
             if reader := readers.get(self._path.suffix.lower()):
                 yield from reader(self._path)

@@ -1,6 +1,5 @@
-"""An iniVation camera or its `.aedat4` file, through dv-processing. Both are read the same way."""
+"""An iniVation camera through dv-processing, or an `.aedat4` file that stands in for one."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,10 +8,10 @@ import numpy as np
 from ros2_vistars.core.errors import RecordingError, SetupError
 from ros2_vistars.core.records import Frame
 from ros2_vistars.core.spikes import from_columns
+from ros2_vistars.io.events.aedat_file import check_whole
 from ros2_vistars.io.events.packet import Packet, checked_size
 from ros2_vistars.io.images import from_bgr
 
-_MAGIC = b"#!AER-DAT4.0"
 _FAILURES = (RuntimeError, ValueError, IndexError, MemoryError, OverflowError)  # C++'s, translated
 
 
@@ -91,9 +90,7 @@ def open_camera(serial: str = "") -> Capture:
 
 def open_file(path: Path) -> Capture:
     """Open a recording as if it were the camera."""
-    with path.open("rb") as file:
-        if file.read(len(_MAGIC)) != _MAGIC:
-            raise RecordingError("it is not an AEDAT 4 file: convert it with iniVation's DV")
+    check_whole(path)
     recording = _library().io.MonoCameraRecording
     try:
         return Capture(recording(str(path)))
@@ -101,18 +98,11 @@ def open_file(path: Path) -> Capture:
         raise RecordingError(f"it is cut off or damaged ({_gist(error)}): copy it again") from None
 
 
-def read_aedat(path: Path) -> Iterator[Packet]:
-    """Yield a file's events."""
-    return iter(open_file(path).next_events, None)
-
-
 def _library() -> Any:
     try:
         import dv_processing
     except ImportError:
-        raise SetupError(
-            "iniVation's cameras and .aedat4 files need a library: pip install dv-processing"
-        ) from None
+        raise SetupError("iniVation's cameras need a library: pip install dv-processing") from None
     return dv_processing
 
 

@@ -1,4 +1,4 @@
-"""Prophesee's `.raw` files: lines that begin with `%`, and then evt2 or evt3 words."""
+"""Prophesee's `.raw` files: lines that begin with `%`, and then EVT 2.0, 2.1 or 3.0 words."""
 
 import logging
 import re
@@ -34,10 +34,12 @@ def _encoding(header: str) -> str:
     found = re.search(r"^% (?:evt |format evt)([0-9])\.?([0-9]?)", header, re.MULTILINE)
     if not found:
         raise RecordingError(
-            "its header names no encoding: give a Prophesee file whose header has `% evt 3.0` "
-            "or `% evt 2.0`"
+            "its header names no encoding: give a Prophesee file whose header has `% evt 3.0`, "
+            "`% evt 2.1` or `% evt 2.0`"
         )
-    return f"evt{found[1]}" + (f".{found[2]}" if found[2].strip("0") else "")
+    name = f"evt{found[1]}{found[2].strip('0')}"
+    is_legacy = name == "evt21" and re.search(r"endianness[= ]legacy", header)
+    return f"{name}_legacy" if is_legacy else name
 
 
 def _size(header: str) -> Size | None:

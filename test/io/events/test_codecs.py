@@ -15,7 +15,7 @@ from ros2_vistars.core.spikes import joined
 from ros2_vistars.io.events.codecs import Decoder
 from ros2_vistars.io.events.messages import MessageDecoder
 
-ENCODINGS = ("evt3", "evt2", "libcaer_cmp", "libcaer", "mono")
+ENCODINGS = ("evt3", "evt2", "evt21", "libcaer_cmp", "libcaer", "mono")
 ARRAY = "dvs_msgs/msg/EventArray"
 
 
@@ -28,6 +28,7 @@ def words(*values):
     [
         ("evt3", 2**24),
         ("evt2", 2**34),
+        ("evt21", 2**34),
         ("libcaer", 2**31),
         ("mono", 2**32 // 1000),
         ("libcaer_cmp", 2**20),
@@ -38,7 +39,7 @@ def test_time_runs_on_across_a_wrap(encoding, wrap_us):
     assert rows(Decoder(encoding)(encoded(encoding, spikes))) == rows(spikes)
 
 
-@pytest.mark.parametrize("encoding", ["evt3", "evt2"])
+@pytest.mark.parametrize("encoding", ["evt3", "evt2", "evt21"])
 def test_state_crosses_pieces_that_are_cut_anywhere(encoding):
     spikes, decoder = scattered(100), Decoder(encoding)
     data = encoded(encoding, spikes)

@@ -10,6 +10,7 @@ from ros2_vistars.cli.main import main
 from ros2_vistars.config import Config
 from ros2_vistars.core.errors import RecordingError
 from ros2_vistars.core.spikes import joined, part
+from ros2_vistars.io.events.aedat_file import check_whole
 from ros2_vistars.io.recording import open_recording
 from ros2_vistars.io.summary import summarise
 
@@ -43,8 +44,6 @@ def text(line, heading="", end="\n"):
 
 @pytest.mark.parametrize("name", PUBLIC)
 def test_public_recordings_have_their_checksums(name, data, capsys):
-    if name.endswith(".aedat4"):
-        pytest.importorskip("dv_processing")
     assert main(["info", str(data / "events" / name), "--json"]) == 0
     info = json.loads(capsys.readouterr().out)
     keys = ("width", "height", "events", "on_events", "sum_x", "sum_y", "duration_s")
@@ -62,8 +61,15 @@ def test_public_recordings_have_their_checksums(name, data, capsys):
         (text("{s:.6f};{x};{y};{p}").replace(".", ","), "ascii"),
         (text('"{x}", "{y}", "{b}", "{us}"', '"X","Y","Polarity","Timestamp [µs]"\n'), "utf-8"),
         (text("{s:.6f} {x} {y} {p}", "346 260\n", "\r"), "ascii"),
+        (text("{s:.6f} {x} {y} {p} 7"), "ascii"),
+        (text("{s:.6f},{x},{y},{p},left camera,", "Run 3 of 5\n") + ",,,,,\n", "ascii"),
+        (text("7,{x},{y},{us},{p}", ",x,y,t (us),p\n"), "ascii"),
+        (text("cam0 {s:.6f} {x} {y} {p}", "camera t x y p\n"), "ascii"),
+        (text("{x} {y} {p} {s:.6f}", "# columns: x y p t\n"), "ascii"),
+        (text("{s:.6f} {x} {y} {p}").replace(".", ","), "ascii"),
+        (text("{s:.6f} {x} {y} {p}") + "0.3 1" + "\0" * 9000, "ascii"),
     ],
-    ids=range(8),
+    ids=range(15),
 )
 def test_text_reads_the_same_however_it_was_saved(content, encoding, tmp_path):
     (tmp_path / "e.txt").write_bytes(content.encode(encoding))
@@ -90,15 +96,18 @@ def test_what_is_unclear_is_asked_for(line, question, answer, tmp_path):
     [
         ("a.txt", b"0.000001 1 2 1\n0.000002 1 oops 1\n", "line 2 is '0.000002 1 oops 1'"),
         ("a.txt", b"0.000001 1 2 1\n1e999 1 2 1\n", "not finite"),
+        ("a.csv", b"t,x,y,p\n0.000001,1,2\n0.000002,1,2,1\n", "line 2 is '0.000001,1,2'"),
+        ("a.csv", b"O.OO1,1,2,1\n0.000002,1,2,1\n", "line 1 is 'O.OO1"),
+        ("a.csv", b"0.000001,1,2,1,5\n0.000002,,2,1,5\n", "line 2 is"),
         ("a.txt", b"", "no events"),
         ("a.txt", b"x" * 10_000, "not lines of text"),
-        ("a.raw", b"% evt 2.1\n\0\0\0\0", "encoding is 'evt2.1'"),
+        ("a.raw", b"% evt 4.0\n\0\0\0\0", "encoding is 'evt4'"),
         ("a.raw", b"\0" * 100, "names no encoding"),
         ("a.raw", b"% evt 3.0\n", "no events"),
         ("a.raw", b"% evt 3.0\n% geometry 99999x2\n", "99999x2"),
         ("a.aedat4", b"#!AER-DAT2.0\r\n", "not an AEDAT 4"),
     ],
-    ids=range(9),
+    ids=range(12),
 )
 def test_a_bad_file_gets_one_line(name, content, cause, tmp_path, capsys):
     (tmp_path / name).write_bytes(content)
@@ -118,14 +127,48 @@ def test_a_cut_file_is_read_as_far_as_it_goes_and_says_so(tmp_path, caplog):
         assert caplog.text.count("is cut off") == 1
 
 
-def test_a_cut_aedat4_file_gets_one_line(data, tmp_path, capfd):
-    pytest.importorskip("dv_processing")
-    whole = (data / "events/dvxplorer.aedat4").read_bytes()
-    for length in (20, 500, len(whole) // 2):
-        (tmp_path / "a.aedat4").write_bytes(whole[:length])
-        assert main(["info", str(tmp_path / "a.aedat4")]) == 1
-        (line,) = capfd.readouterr().err.splitlines()
-        assert "again" in line
+@pytest.mark.parametrize("compression", ["NONE", "LZ4", "ZSTD_HIGH"])
+def test_aedat4_as_dv_processing_writes_it(tmp_path, compression):
+    dv = pytest.importorskip("dv_processing")
+    writing = dv.io.MonoCameraWriter
+    settings = writing.DAVISConfig("camera", SIZE, getattr(dv.CompressionType, compression))
+    writer, store = writing(str(tmp_path / "a.aedat4"), settings), dv.EventStore()
+    for t_us, x, y, on in rows(SPIKES):
+        store.push_back(t_us, x, y, bool(on))
+    writer.writeEventPacket(store.toPacket())
+    writer.writeFrame(dv.Frame(6000, np.zeros(SIZE[::-1], np.uint8)))
+    del writer
+    check_whole(tmp_path / "a.aedat4")
+    assert read(tmp_path / "a.aedat4") == rows(SPIKES)
+    assert summarise(tmp_path / "a.aedat4").frames == 1
+
+
+def test_a_damaged_aedat4_file_is_read_as_far_as_it_goes(data, tmp_path, caplog):
+    whole, file = (data / "events/dvxplorer.aedat4").read_bytes(), tmp_path / "a.aedat4"
+    file.write_bytes(whole[: len(whole) // 2])
+    assert 50_000 < summarise(file).events < 60_000 and "cut off" in caplog.text
+    damaged = data / "cases/damaged_middle.aedat4"
+    assert 108_000 < summarise(damaged).events < 111_954 and "left out 1 packet" in caplog.text
+    for unfit in (file, damaged):
+        with pytest.raises(RecordingError, match="damaged"):
+            check_whole(unfit)
+    rng = np.random.default_rng(0)
+    for at in (20, 40, 500, *rng.integers(2400, 200_000, 20)):
+        file.write_bytes(whole[:at] + rng.bytes(40) + whole[at + 40 : 200_000])
+        try:
+            assert summarise(file).duration_s < 0.6
+        except RecordingError as error:
+            assert at <= 500 and "header" in str(error)
+
+
+def test_evt21_in_both_orders(data, tmp_path):
+    summary = summarise(data / "cases/evt21.raw")
+    assert (summary.events, summary.width, summary.height) == (2000, 320, 320)
+    words = np.array([0, 8 << 28 | 2, 0x80000005, 1 << 28 | 3 << 22 | 64 << 11 | 7], "<u4")
+    for header, content in (("", words), (";endianness=legacy", words[[1, 0, 3, 2]])):
+        text = f"% format EVT21;height=320;width=320{header}\n% end\n"
+        (tmp_path / "a.raw").write_bytes(text.encode() + content.tobytes())
+        assert read(tmp_path / "a.raw") == [(131, x, 7, 1) for x in (64, 66, 95)]
 
 
 def test_strays_are_dropped_and_counted(tmp_path, capsys):
