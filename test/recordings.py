@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 from rosbags import rosbag1, rosbag2
-from rosbags.typesys import Stores, get_typestore
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 START_S = 1_700_000_000.0
 CALIBRATION = """\
@@ -55,6 +55,9 @@ class BagMaker:
     def __init__(self, ros1=False):
         self.ros1 = ros1
         self.store = get_typestore(Stores.ROS1_NOETIC if ros1 else Stores.ROS2_JAZZY)
+        if ros1:
+            fields = "geometry_msgs/TransformStamped[] transforms"
+            self.store.register(get_types_from_msg(fields, "tf2_msgs/msg/TFMessage"))
         self.messages = []
         self.arrival_s = 1000.0  # decades from the stamps
 
@@ -62,7 +65,7 @@ class BagMaker:
         height, width = grey.shape
         data = np.frombuffer(grey.tobytes(), np.uint8)
         fields = (height, width, encoding, 0, width * grey.itemsize, data)
-        self._add(topic, "sensor_msgs/msg/Image", stamp_s, *fields)
+        self._add(topic, "sensor_msgs/msg/Image", stamp_s, *fields, frame="camera_optical")
 
     def compressed(self, stamp_s, content, topic="/camera/image_raw/compressed"):
         data = np.frombuffer(content, np.uint8)
@@ -88,6 +91,23 @@ class BagMaker:
         nine = np.zeros(9)
         fields = (self._turn(0.0), nine, self._up(yaw_rad_s), nine, self._up(9.8), nine)
         self._add(topic, "sensor_msgs/msg/Imu", stamp_s, *fields, frame=frame)
+
+    def tf(self, stamp_s, parent, child, xyz, rpy=(0.0, 0.0, 0.0), topic="/tf"):
+        halves = [angle / 2 for angle in rpy]
+        (cr, cp, cy), (sr, sp, sy) = map(math.cos, halves), map(math.sin, halves)
+        turn = (
+            sr * cp * cy - cr * sp * sy,
+            cr * sp * cy + sr * cp * sy,
+            cr * cp * sy - sr * sp * cy,
+            cr * cp * cy + sr * sp * sy,
+        )
+        link = self._shape(
+            "Transform", self._shape("Vector3", *xyz), self._shape("Quaternion", *turn)
+        )
+        self._add(topic, "geometry_msgs/msg/TransformStamped", stamp_s, child, link, frame=parent)
+        _, arrival_ns, stamped = self.messages.pop()
+        self.messages.append((topic, arrival_ns, self._new("tf2_msgs/msg/TFMessage", [stamped])))
+        return self.messages[-1][2]
 
     def drive(self, frames):
         """Ten frames a second at 0.1 m/s. Odometry and camera_info come after their frame."""

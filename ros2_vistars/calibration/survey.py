@@ -4,6 +4,7 @@ Pairs are chosen by how far the picture has moved, since odometry's timing is ye
 """
 
 from collections import deque
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -12,15 +13,18 @@ import numpy as np
 
 from ros2_vistars.calibration.track import Track
 from ros2_vistars.core.arrays import Doubles, Floats
-from ros2_vistars.core.camera import Camera, Lens
+from ros2_vistars.core.camera import Camera
+from ros2_vistars.core.errors import SettingError
 from ros2_vistars.core.records import Frame, Sensed
 from ros2_vistars.io.calibration import read_calibration
 from ros2_vistars.stages.flow.method import Vectors
 from ros2_vistars.stages.flow.patch import PatchFlow, Pyramid
+from ros2_vistars.stages.ingest.optics import choose_lens, with_mount
 from ros2_vistars.stages.ingest.rectify import Rectifier
-from ros2_vistars.stages.ingest.settings import PI_CAMERA_HFOV_DEG, CameraSettings
+from ros2_vistars.stages.ingest.settings import CameraSettings
 
 _MOST_PAIRS = 6000  # five minutes at 20 Hz
+_WORKING_PIXELS = 320 * 240  # the size for which the limits below were chosen
 _BLOCKS = (10, 13)  # each gives its best match
 _WIDEST_PX = 24.0  # the most that a pair's quicker patches move
 _LONGEST_S = 0.35
@@ -82,21 +86,21 @@ class Survey:
             return
         self.track.add(sensed)
         if self._rectifier is None:
-            plain = replace(self.settings, upside_down=False, working_pixels=76_800)
-            self._rectifier = Rectifier(self._lens(frame), plain)
+            self._rectifier = self._first_rectifier(frame)
         lens = self.camera.lens
         is_later = not self._seen or frame.stamp_s > self._seen[-1].stamp_s
         if is_later and frame.image.shape == (lens.height, lens.width):
             self.frames += 1
             self._match(frame.stamp_s, self._matcher.prepare(self._rectifier(frame.image)))
 
-    def _lens(self, frame: Frame) -> Lens:
-        settings, (height, width) = self.settings, frame.image.shape
-        lens = self._file_lens or (None if settings.hfov_deg else frame.lens)
-        self.calibrated = lens is not None
-        if lens:
-            return lens.resized(width, height)
-        return Lens.ideal(width, height, settings.hfov_deg or PI_CAMERA_HFOV_DEG, settings.fisheye)
+    def _first_rectifier(self, frame: Frame) -> Rectifier:
+        height, width = frame.image.shape
+        chosen = choose_lens(self.settings, self._file_lens or frame.lens, width, height)
+        self.calibrated = chosen.is_calibrated
+        with suppress(SettingError):  # ingest reports a mount that is out of range
+            self.settings = with_mount(self.settings, frame.mount)
+        plain = replace(self.settings, upside_down=False, working_pixels=_WORKING_PIXELS)
+        return Rectifier(chosen.lens.resized(width, height), plain)
 
     def _match(self, stamp_s: float, pyramid: Pyramid) -> None:
         travelled_px = 0.0

@@ -31,14 +31,14 @@ class Track:
         for reading in sensed.odometry:
             stamp_s, (x_m, y_m, yaw_rad) = reading
             last_s, _, _, last_rad, breaks = self._rows[-1] if self._rows else (-math.inf, *[0] * 4)
-            if stamp_s > last_s:
+            if stamp_s > last_s and reading.is_sound:
                 jumps = self._history.jumps
                 self._history.add_odometry(reading)
                 breaks += self._history.jumps > jumps or stamp_s - last_s > _LONGEST_GAP_S
                 yaw_rad = last_rad + math.remainder(yaw_rad - last_rad, math.tau)
                 self._rows.append((stamp_s, x_m, y_m, yaw_rad, breaks))
         for gyro in sensed.gyro:
-            if not self._gyro or gyro.stamp_s > self._gyro[-1].stamp_s:
+            if gyro.is_sound and (not self._gyro or gyro.stamp_s > self._gyro[-1].stamp_s):
                 self._gyro.append(gyro)
 
     def covers(self, from_s: Doubles, to_s: Doubles) -> NDArray[np.bool_]:
@@ -75,6 +75,15 @@ class Track:
         straight = steady & (abs(wheels) < 0.02)
         bias = np.median((gyro - wheels)[straight]) if straight.sum() > 5 else 0.0
         return float(np.median((gyro - bias)[turning] / wheels[turning]))
+
+    def peak_rates(self) -> tuple[float, float]:
+        """Return nearly the quickest turn that the gyro and odometry each report, in rad/s."""
+        if len(self._gyro) < 10 or not self._rows:
+            return math.nan, math.nan
+        at_s, gyro = np.array(self._gyro).T
+        return float(np.percentile(abs(gyro), 90)), float(
+            np.percentile(abs(self.rates(at_s)[2]), 90)
+        )
 
     def _columns(self) -> Doubles:
         if self._table.shape[1] != len(self._rows):

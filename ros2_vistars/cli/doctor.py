@@ -2,6 +2,7 @@
 
 import argparse
 import json
+from collections import Counter
 from collections.abc import Iterator
 
 from ros2_vistars.cli.robot_or_bag import add_robot_or_bag, bag_of, between
@@ -38,11 +39,17 @@ def run(args: argparse.Namespace, config: Config) -> int:
         print(json.dumps(rows, indent=2))
     else:
         print("\n".join(line for finding in findings for line in _lines(finding)))
-        faults, warnings = verdicts.count(Verdict.FAULT), verdicts.count(Verdict.WARNING)
-        print(
-            f"\n{faults} fault(s), {warnings} warning(s)" if faults + warnings else "\nall is well"
-        )
+        print(f"\n{_summary(findings)}")
     return int(Verdict.FAULT in verdicts)
+
+
+def _summary(findings: list[Finding]) -> str:
+    counts = Counter(finding.verdict for finding in findings)
+    if counts[Verdict.OK] == len(findings):
+        return "all is well"
+    skipped = ", ".join(each.check for each in findings if each.verdict is Verdict.SKIPPED)
+    summary = f"{counts[Verdict.FAULT]} fault(s), {counts[Verdict.WARNING]} warning(s)"
+    return f"{summary}; not checked: {skipped}" if skipped else summary
 
 
 def _examine(args: argparse.Namespace, config: Config) -> Iterator[Finding]:

@@ -15,7 +15,7 @@ from ros2_vistars.config import Config
 from ros2_vistars.core.errors import RouteError
 from ros2_vistars.core.records import Order, Sensed, State, Task
 from ros2_vistars.core.route import Route
-from ros2_vistars.io.output import replacing, results_folder
+from ros2_vistars.io.output import replacing_all, results_folder
 from ros2_vistars.io.recording import open_recording
 from ros2_vistars.io.results import writing_maps, writing_steps
 from ros2_vistars.io.route_file import read_route
@@ -51,8 +51,10 @@ def run(args: argparse.Namespace, config: Config) -> int:
             open_recording(args.recording, config, args.topic, args.fps)
         )
         out = results_folder(args.out, Path(name).stem, (STEPS, MAPS, REPORT), args.force)
-        writers = [stack.enter_context(writing_steps(out / STEPS))]
-        writers += [stack.enter_context(writing_maps(out / MAPS))] if args.maps else []
+        wanted = {STEPS: True, MAPS: args.maps, REPORT: report is not None}
+        drafts = stack.enter_context(replacing_all(out, [n for n in wanted if wanted[n]]))
+        writers = [stack.enter_context(writing_steps(drafts[STEPS]))]
+        writers += [stack.enter_context(writing_maps(drafts[MAPS]))] if args.maps else []
         writers += [report.add] if report else []
         stack.enter_context(announcing_compilation())
         frames = progress(recording, recording.frames)
@@ -63,14 +65,14 @@ def run(args: argparse.Namespace, config: Config) -> int:
             for write in writers:
                 write(step)
 
-    verdict, ok = _verdict(faults, tally)
-    if route:
-        verdict, ok = f"{verdict}; {placed} were placed on the route", 2 * placed > faults.total()
-    if report:
-        settings = {key: str(value) for key, value in config.overrides().items()}
-        with replacing(out / REPORT) as draft:
-            report.write(draft, verdict, ok, {**recording.facts, **settings})
-    _finish(out, verdict, {STEPS: True, MAPS: args.maps, REPORT: report is not None})
+        verdict, ok = _verdict(faults, tally)
+        if route:
+            verdict += f"; {placed} were placed on the route"
+            ok = 2 * placed > faults.total()
+        if report:
+            settings = {key: str(value) for key, value in config.overrides().items()}
+            report.write(drafts[REPORT], verdict, ok, {**recording.facts, **settings})
+    _finish(out, verdict, wanted)
     return 0
 
 

@@ -16,6 +16,9 @@ from ros2_vistars.core.pose import Pose
 
 LENS_MODELS = ("plumb_bob", "rational_polynomial", "equidistant")
 
+_FOCAL_RANGE = 200  # a focal length is within this factor of the image's side: 0.3 to 179 deg
+_MOST_DISTORTION = 1e6  # rational models can have terms in the thousands
+
 
 @dataclass(frozen=True)
 class Lens:
@@ -35,9 +38,13 @@ class Lens:
             raise SettingError(
                 f"the lens model is {self.model!r}: calibrate with one of {', '.join(LENS_MODELS)}"
             )
-        finite = all(map(math.isfinite, (self.fx, self.fy, *self.distortion)))
-        centred = 0 < self.cx < self.width - 1 and 0 < self.cy < self.height - 1
-        if not (finite and centred and min(self.fx, self.fy) > 0):
+        if not all(abs(term) < _MOST_DISTORTION for term in self.distortion):
+            raise SettingError(f"no lens distorts by {self.distortion}: calibrate the camera again")
+        focused = all(
+            side / _FOCAL_RANGE < focal < side * _FOCAL_RANGE
+            for focal, side in ((self.fx, self.width), (self.fy, self.height))
+        )
+        if not (focused and 0 < self.cx < self.width - 1 and 0 < self.cy < self.height - 1):
             raise SettingError(
                 f"a focal length of {self.fx:g} px and a centre at ({self.cx:g}, {self.cy:g}) do "
                 f"not fit a {self.width}x{self.height} image: calibrate the camera again"

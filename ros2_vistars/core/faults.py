@@ -21,6 +21,19 @@ class FaultKind(Enum):
     )
     BLACK = State.BLIND, "the picture is black: check the light and the lens cap"
     FROZEN = State.BLIND, "the picture is frozen: restart the camera's driver"
+    WRONG_BYTE_ORDER = (
+        State.BLIND,
+        "the picture's encoding is called {}, but its bytes are in {} order: "
+        "set the camera's driver to rgb8 or mono8, or correct its encoding",
+    )
+    STAMPS_STAND_STILL = (
+        State.FAULT,
+        "the camera's stamps do not advance: make its driver stamp each frame",
+    )
+    UNFIT_MOUNT = (
+        State.FAULT,
+        "TF gives a mount that cannot be driven with ({}): mend TF, or set the camera.* mount",
+    )
     NO_EVENTS_WHILE_MOVING = (
         State.BLIND,
         "the event camera is silent though the robot moved: restart its driver",

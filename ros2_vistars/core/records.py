@@ -20,6 +20,9 @@ if TYPE_CHECKING:
 
 NEWS_SCALE = 64
 
+_FARTHEST_M = 2e7  # twice the largest UTM coordinate
+_FASTEST_RAD_S = 1000.0  # a gyro that reports degrees stays under it, so that doctor can tell
+
 
 class State(Enum):
     """What the robot is doing."""
@@ -84,6 +87,8 @@ class Frame:
     image: Bytes
     lens: Lens | None = None
     colour: Bytes | None = None  # the same picture in BGR, at any size; None from a grey camera
+    mount: Mount | None = None  # as TF has it
+    fault: "Fault | None" = None  # what the decoder found wrong with the picture
 
 
 class Spikes(NamedTuple):
@@ -108,6 +113,7 @@ class Events:
     lens: Lens | None = None
     heard: bool = True  # False when the driver sent nothing at all
     lost_packets: int = 0
+    mount: Mount | None = None  # as TF has it
 
 
 class Odometry(NamedTuple):
@@ -116,12 +122,22 @@ class Odometry(NamedTuple):
     stamp_s: float
     pose: Pose
 
+    @property
+    def is_sound(self) -> bool:
+        """Whether its numbers are finite, and of a size that some map could have."""
+        return math.isfinite(self.stamp_s) and math.hypot(*self.pose) < _FARTHEST_M
+
 
 class Gyro(NamedTuple):
     """The body's turn rate."""
 
     stamp_s: float
     yaw_rad_s: float
+
+    @property
+    def is_sound(self) -> bool:
+        """Whether its numbers are finite, and of a size that some gyro could give."""
+        return math.isfinite(self.stamp_s) and abs(self.yaw_rad_s) < _FASTEST_RAD_S
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Examining a bag."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from ros2_vistars.doctor.findings import Finding, fault, fault_of, ok, skipped, 
 from ros2_vistars.doctor.timing import Stream
 from ros2_vistars.io.bags import topics
 from ros2_vistars.io.bags.storage import Bag, Topic
+from ros2_vistars.io.bags.transforms import TF_TYPES
 from ros2_vistars.io.images import to_grey
 from ros2_vistars.io.messages import stamp_s, to_odometry
 from ros2_vistars.io.recording import open_bag
@@ -48,7 +49,12 @@ def examine_bag(
             yield skipped("camera rate", "a still event camera is rightly silent")
         else:
             yield from _read(bag, camera, topics.IMAGES, "encoding", _encoding)
-        if odometry.topic:
+        if tf := [t for t in bag.topics if t.name == odometry.topic and t.msgtype in TF_TYPES]:
+            for raw in bag.messages(tf):
+                with suppress(RecordingError):  # the source warns of those
+                    for arrival in source.readings(raw):
+                        odometry.add(arrival.record.stamp_s, arrival.at_s)
+        elif odometry.topic:
             yield from _read(bag, odometry, (topics.ODOMETRY,), "odometry", _frame)
         else:
             yield fault("odometry", "the bag has no odometry", "start the base, and record odom")
@@ -94,6 +100,6 @@ def _encoding(image: Any) -> str:
 
 
 def _frame(message: Any) -> str:
-    if not abs(sum(to_odometry(message).pose)) < float("inf"):
-        raise RecordingError("its pose is not finite: restart the base")
+    if not to_odometry(message).is_sound:
+        raise RecordingError("its pose is not finite, or is absurdly large: restart the base")
     return f"of {message.child_frame_id or 'the base'}"

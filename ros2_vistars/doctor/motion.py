@@ -21,15 +21,56 @@ from ros2_vistars.stages.ingest.settings import CameraSettings
 _AGREES = "odometry and image"
 _WHEELS = "check the wheels' radius, separation and wiring in the base's settings"
 _CALIBRATE = "run vistars calibrate"
-_SEVERAL = 10  # pairs
-_SURE = 3.0  # deviations
+_RECALIBRATE = (
+    "use camera_calibration on this camera, or set camera.hfov_deg and run vistars calibrate"
+)
+_GYRO = "odometry and gyro"
+_SEVERAL = 10  # pairs of frames, which are enough to judge by
+_SURE = 3.0  # standard deviations
+_OFF_CENTRE = 0.1  # of the picture's side; a real lens is centred to within a few hundredths
+_TURNING_RAD_S = 0.1  # a slower turn is lost in odometry's noise
+_TOO_QUICK = 8.0  # times the other sensor's rate; degrees for radians give 57
 
 
 def check_motion(survey: Survey) -> Iterator[Finding]:
     """Yield the plain contradictions, or if there are none, what a calibration would change."""
+    yield from _gyro_units(survey)
     if contradiction := _contradiction(survey):
         yield contradiction
         return
+    findings = list(_fitted(survey))
+    agrees = any(each.check == _AGREES and each.verdict is Verdict.OK for each in findings)
+    # A wrong lens bends every other estimate, so none of those is reported beside it.
+    if not agrees and (off_centre := _off_centre(survey)):
+        findings = [off_centre, skipped(_AGREES, "the calibration must be mended first")]
+    yield from findings
+
+
+def _gyro_units(survey: Survey) -> Iterator[Finding]:
+    gyro_rad_s, wheels_rad_s = survey.track.peak_rates()
+    if wheels_rad_s > _TURNING_RAD_S and gyro_rad_s > _TOO_QUICK * wheels_rad_s:
+        seen = f"the gyro turns {gyro_rad_s / wheels_rad_s:.0f} times as fast as odometry"
+        yield fault(_GYRO, seen, "make the IMU's driver report radians a second, not degrees")
+    elif wheels_rad_s > _TURNING_RAD_S and 0 < gyro_rad_s < wheels_rad_s / _TOO_QUICK:
+        seen = "the gyro hardly turns while odometry does"
+        yield fault(_GYRO, seen, "check that the IMU's z points up, and that it reports radians")
+
+
+def _off_centre(survey: Survey) -> Finding | None:
+    if not survey.frames:
+        return None
+    lens = survey.camera.lens
+    offset = max(abs(lens.cx / lens.width - 0.5), abs(lens.cy / lens.height - 0.5))
+    if offset < _OFF_CENTRE:
+        return None
+    seen = (
+        f"its principal point ({lens.cx:.0f}, {lens.cy:.0f}) is far from the middle of the "
+        f"{lens.width}x{lens.height} picture, as if it were for another camera or resolution"
+    )
+    return fault("calibration", seen, _RECALIBRATE)
+
+
+def _fitted(survey: Survey) -> Iterator[Finding]:
     try:
         found = estimate(survey)
     except RecordingError as error:
@@ -72,7 +113,7 @@ def _contradiction(survey: Survey) -> Finding | None:
     ratio = survey.track.gyro_ratio()
     if ratio < -0.5:
         seen = "they disagree: the gyro turns one way and odometry the other"
-        return fault("odometry and gyro", seen, f"{_WHEELS}, and that the IMU's z points up")
+        return fault(_GYRO, seen, f"{_WHEELS}, and that the IMU's z points up")
     return None
 
 
@@ -90,14 +131,15 @@ def _turning(found: Estimate, survey: Survey) -> Iterator[Finding]:
         seen = "the picture turns against odometry"
         fix = f"set camera.upside_down={str(found.upside_down).lower()}"
         yield fault("upside down", seen, fix if has_gyro else f"{fix}, or {_WHEELS}")
-    if abs(math.log(best.turn_ratio)) > 0.1:
+    wide_deg, off = hfov_deg(found.lens), abs(best.log_zoom) - _SURE * sd.log_zoom
+    # With no gyro, a wrong focal length and wrong wheels look much alike.
+    if abs(math.log(best.turn_ratio)) > 0.1 and (has_gyro or off <= 0.1):
         seen = f"they disagree: odometry turns {1 / best.turn_ratio:.2f} times as far as the robot"
         yield fault(_AGREES, seen, _WHEELS)
 
-    wide_deg, off = hfov_deg(found.lens), abs(best.log_zoom) - _SURE * sd.log_zoom
     seen = f"turning shows {wide_deg:.0f} deg"
     if off > 0.05:
-        seen += f", against the {hfov_deg(found.assumed):.0f} deg assumed"
+        seen += f", against the {hfov_deg(found.assumed):.0f} deg of the calibration"
         cropped = wide_deg < NARROW_DEG or found.zoom > 1.5
         fix = FULL_SENSOR if cropped else _CALIBRATE
         yield (fault if off > 0.1 else warning)(

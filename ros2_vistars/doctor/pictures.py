@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from ros2_vistars.calibration.estimate import hfov_deg
 from ros2_vistars.config import Config
 from ros2_vistars.core.camera import Lens
+from ros2_vistars.core.faults import FaultKind
 from ros2_vistars.core.records import Frame, Sensed, State
 from ros2_vistars.doctor.findings import Finding, fault, fault_of, ok, warning
 from ros2_vistars.io.calibration import read_calibration
+from ros2_vistars.stages.ingest.optics import GUESS, choose_lens
 from ros2_vistars.stages.ingest.stage import IngestStage
 
 FULL_SENSOR = "use the whole sensor (camera_ros: sensor_mode 1640:1232), then calibrate again"
@@ -31,6 +33,7 @@ class Pictures:
         self._blind: Counter[str] = Counter()
         self._run = self._longest_run = 0
         self._info: Lens | None = None
+        self._mount: Finding | None = None
         self._last_s = 0.0
         self._epoch = 0
         self._rewound = False
@@ -46,6 +49,11 @@ class Pictures:
         self._info = frame.lens or self._info
         self._rewound |= self.count > 1 and frame.stamp_s < self._last_s
         self._last_s, self._epoch = frame.stamp_s, view.epoch
+        if view.fault and view.fault.kind is FaultKind.UNFIT_MOUNT:
+            self._mount = fault_of("mount", view.fault.reason)
+        elif frame.mount and not self._mount and self._settings.takes_mount_from_tf:
+            mount = view.camera.mount._asdict()
+            self._mount = ok("mount", "from TF: " + ", ".join(f"{k} {mount[k]:.3f}" for k in mount))
         if view.fault and view.fault.state is State.BLIND:
             self._blind[view.fault.reason] += 1
             self._run += self.count > _START_FRAMES
@@ -57,6 +65,8 @@ class Pictures:
         """Yield what was seen."""
         yield from self._light()
         yield from self._lens()
+        if self._mount:
+            yield self._mount
         if self._epoch and not self._rewound:
             seen = f"its pose jumps {self._epoch} time(s), and a reset ends a drive"
             yield fault("odometry", seen, "do not reset it under way, and keep to one publisher")
@@ -75,14 +85,9 @@ class Pictures:
 
     def _lens(self) -> Iterator[Finding]:
         settings, (width, height) = self._settings, next(iter(self._sizes))
-        if settings.calibration:
-            lens, source = read_calibration(settings.calibration), settings.calibration
-        elif settings.hfov_deg:
-            lens = Lens.ideal(width, height, settings.hfov_deg, settings.fisheye)
-            source = "camera.hfov_deg"
-        elif self._info:
-            lens, source = self._info, "camera_info"
-        else:
+        given = read_calibration(settings.calibration) if settings.calibration else self._info
+        lens, source = choose_lens(settings, given, width, height)
+        if source == GUESS:
             seen = "the camera is not calibrated: camera_info is missing, all zero or unusable"
             fix = "run vistars calibrate, or set camera.calibration or camera.hfov_deg"
             yield fault("calibration", seen, fix)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ros2_vistars.config import Config
+from ros2_vistars.core.camera import Mount
 from ros2_vistars.core.errors import SettingError
 from ros2_vistars.io.yaml_file import by_name, read_entries
 
@@ -26,7 +27,10 @@ def load_config(path: Path | None, assignments: Sequence[str] = ()) -> Config:
         if not equals:
             raise SettingError(f"--set {assignment!r} has no value: write --set section.key=value")
         changes[name.removesuffix(":")] = _tidy(name, value, Path())
-    return Config().updated(changes)
+    config = Config().updated(changes)
+    if config.camera.takes_mount_from_tf and any(f"camera.{n}" in changes for n in Mount._fields):
+        return config.updated({"camera.mount_from_tf": False})  # the given mount is the default one
+    return config
 
 
 def _read_file(path: Path) -> dict[str, object]:

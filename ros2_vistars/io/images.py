@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ros2_vistars.core.arrays import Bytes
-from ros2_vistars.core.camera import Lens
+from ros2_vistars.core.camera import Lens, Mount
 from ros2_vistars.core.errors import RecordingError
+from ros2_vistars.core.faults import Fault, FaultKind
 from ros2_vistars.core.records import Frame
 from ros2_vistars.io.image_size import check_header, check_size
 
@@ -18,6 +19,7 @@ MAX_FILE_BYTES = 600_000_000
 
 _COLOUR_WIDTH_PX = 320  # wider pictures are shrunk before their colour is converted, to save time
 _FEWEST_BITS = 10  # no camera that sends 16-bit words uses fewer of them
+_SAME_LEVEL = 3.0  # grey levels; the even and odd columns of a picture differ by less on average
 _FEWEST_JPEG_PIXELS = 128 * 96  # a reduced JPEG stays well above the smallest size that is read
 _JPEG_REDUCTIONS = {
     8: cv2.IMREAD_REDUCED_GRAYSCALE_8,
@@ -68,10 +70,13 @@ class Picture(NamedTuple):
 
     grey: Bytes
     colour: Bytes | None = None  # BGR, perhaps smaller than `grey`; None from a grey camera
+    fault: Fault | None = None
 
-    def to_frame(self, stamp_s: float, lens: Lens | None = None) -> Frame:
+    def to_frame(
+        self, stamp_s: float, lens: Lens | None = None, mount: Mount | None = None
+    ) -> Frame:
         """Return the picture as the record that the pipeline takes."""
-        return Frame(stamp_s, self.grey, lens, self.colour)
+        return Frame(stamp_s, self.grey, lens, self.colour, mount, self.fault)
 
 
 def from_bgr(image: Bytes) -> Picture:
@@ -165,7 +170,8 @@ class ImageDecoder:
         if layout.to_grey is None:
             return Picture(rows.reshape(message.height, -1).copy())
         pixels = rows.reshape(shape)
-        return Picture(_converted(pixels, layout.to_grey), _colour(pixels, layout))
+        fault = _wrong_byte_order(pixels, message.encoding) if layout.channels == 2 else None
+        return Picture(_converted(pixels, layout.to_grey), _colour(pixels, layout), fault)
 
     def _narrow(self, image: NDArray[Any]) -> Bytes:
         """Scale 16 bits to 8. Hot pixels, hot rows and one corrupt frame leave the scale alone."""
@@ -205,6 +211,22 @@ def _colour(pixels: Bytes, layout: _Layout) -> Bytes:
         pairs = _shrunk(pixels[:, : width // 2 * 2].reshape(height, -1, 4), _COLOUR_WIDTH_PX // 2)
         return _converted(pairs.reshape(len(pairs), -1, 2), layout.to_bgr)
     return _converted(_shrunk(pixels), layout.to_bgr)
+
+
+def _wrong_byte_order(pixels: Bytes, encoding: str) -> Fault | None:
+    """Notice YUYV that is called UYVY, or the reverse, whose grey picture would be the chroma.
+
+    The two brightnesses of a pair of pixels have the same mean, and vary more than its U and V.
+    """
+    is_uyvy = _PACKED[encoding.lower()] is _UYVY
+    pairs = pixels[::8, : pixels.shape[1] // 2 * 2].reshape(len(pixels[::8]), -1, 4)
+    means, deviations = (each.ravel() for each in cv2.meanStdDev(pairs))
+    luma, chroma = slice(is_uyvy, None, 2), slice(1 - is_uyvy, None, 2)
+    chroma_varies_more = min(deviations[chroma]) > 2 * max(deviations[luma]) + _SAME_LEVEL
+    luma_is_uneven = np.ptp(means[luma]) > 2 * _SAME_LEVEL
+    if np.ptp(means[chroma]) < _SAME_LEVEL and (chroma_varies_more or luma_is_uneven):
+        return Fault(FaultKind.WRONG_BYTE_ORDER, (encoding, "YUYV" if is_uyvy else "UYVY"))
+    return None
 
 
 def _from_planes(message: Any, encoding: str) -> Picture:

@@ -19,9 +19,16 @@ def stamp_s(header: Any) -> float:
 
 def to_pose(pose: Any) -> Pose:
     """Return a geometry_msgs Pose as it stands on the floor. The quaternion need not be a unit."""
-    q = pose.orientation
-    yaw_rad = math.atan2(2 * (q.w * q.z + q.x * q.y), q.w * q.w + q.x * q.x - q.y * q.y - q.z * q.z)
-    return Pose(pose.position.x, pose.position.y, yaw_rad)
+    return Pose(pose.position.x, pose.position.y, _yaw_rad(pose.orientation))
+
+
+def to_pose_of_transform(transform: Any) -> Pose:
+    """Return the same for a geometry_msgs Transform."""
+    return Pose(transform.translation.x, transform.translation.y, _yaw_rad(transform.rotation))
+
+
+def _yaw_rad(q: Any) -> float:
+    return math.atan2(2 * (q.w * q.z + q.x * q.y), q.w * q.w + q.x * q.x - q.y * q.y - q.z * q.z)
 
 
 def to_odometry(message: Any) -> Odometry:

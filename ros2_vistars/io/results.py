@@ -14,7 +14,6 @@ import numpy as np
 from ros2_vistars.core.arrays import Floats
 from ros2_vistars.core.errors import RecordingError
 from ros2_vistars.core.records import Events, Flow
-from ros2_vistars.io.output import replacing
 from ros2_vistars.pipeline import Step
 
 COLUMNS = (
@@ -49,7 +48,7 @@ def writing_steps(path: Path) -> Iterator[Writer]:
         file.write(f"{frame},{step.sensed.frame.stamp_s - start_s:.6f},{_cells(step)}\n")
         frame += 1
 
-    with replacing(path) as draft, draft.open("w", encoding="ascii", newline="") as file:
+    with path.open("w", encoding="ascii", newline="") as file:
         file.write(",".join(COLUMNS) + "\n")
         yield write
 
@@ -73,9 +72,9 @@ def writing_maps(path: Path) -> Iterator[Writer]:
         maps.write(step.motion.expansion.astype("<f4", copy=False).tobytes())
         count += 1
 
-    with replacing(path) as draft, TemporaryFile(dir=path.parent) as maps:
+    with TemporaryFile(dir=path.parent) as maps:
         yield write
-        _write_archive(draft, maps, count, cell_xy)
+        _write_archive(path, maps, count, cell_xy)
 
 
 def _cells(step: Step) -> str:

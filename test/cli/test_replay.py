@@ -1,4 +1,7 @@
 import csv
+import os
+import resource
+import signal
 
 import numpy as np
 import pytest
@@ -76,6 +79,54 @@ def test_earlier_results_go_only_when_asked(bag, tmp_path, capsys):
     assert contents(tmp_path) == before
     assert replay(bag, tmp_path, "--force", "--no-report") == 0
     assert set(contents(tmp_path)) == {"steps.csv"}
+
+
+def test_a_full_disk_leaves_every_earlier_result(bag, tmp_path, capsys):
+    assert replay(bag, tmp_path, "--set", "camera.hfov_deg=80") == 0
+    before, limits = contents(tmp_path), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, limits[1]))  # room for the table alone
+    try:
+        assert replay(bag, tmp_path, "--force") == 1
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert f"cannot write {tmp_path}" in capsys.readouterr().err and contents(tmp_path) == before
+
+
+def test_a_signal_leaves_no_draft(bag, tmp_path, monkeypatch):
+    def killed(frames, _):
+        yield next(iter(frames))
+        os.kill(os.getpid(), signal.SIGTERM)
+
+    monkeypatch.setattr("ros2_vistars.cli.replay.progress", killed)
+    with pytest.raises(SystemExit, match="143"):
+        replay(bag, tmp_path, "--maps")
+    assert not contents(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("case", "state", "first"),
+    [("stamps_stand_still", "fault", 2), ("yuyv_called_uyvy", "blind", 0)],
+)
+def test_a_faulty_driver_is_never_driven_on(data, tmp_path, case, state, first):
+    assert replay(data / "cases" / case, tmp_path, "--no-report") == 0
+    steps = rows(tmp_path)[first:]
+    assert {row["state"] for row in steps} == {state}
+    assert not any(float(row["linear_m_s"] or 0) for row in steps)
+
+
+@pytest.mark.parametrize("wild", [1e3, 1e7, -1e30, 1e300])
+@pytest.mark.parametrize("at", [0, 3])
+def test_a_wild_number_in_a_bag_is_survived(tmp_path, capsys, wild, at):
+    maker = BagMaker().drive(approach(6))
+    odometry, gyro, info = (
+        [message for topic, _, message in maker.messages if topic.endswith(name)]
+        for name in ("odom", "imu", "info")
+    )
+    odometry[at].pose.pose.position.y = gyro[at + 2].angular_velocity.z = wild
+    info[at].k[0] = info[at + 1].d[0] = wild
+    assert replay(maker.write(tmp_path / "bag"), tmp_path / "out") == 0
+    assert len(rows(tmp_path / "out")) == 6
+    assert "absurdly large" in capsys.readouterr().err
 
 
 def test_a_change_of_size_replays_but_has_no_one_grid(tmp_path, capsys):

@@ -75,6 +75,27 @@ def test_a_wrong_picture_is_named(doctor, change, check, words):
     assert words in doctor(pictured(filmed()[1][TURNING], change))[check]
 
 
+def test_a_gyro_that_reports_degrees_is_named(doctor):
+    steps = [
+        replace(s, gyro=tuple(g._replace(yaw_rad_s=math.degrees(g.yaw_rad_s)) for g in s.gyro))
+        for s in filmed()[1][TURNING]
+    ]
+    assert "not degrees" in doctor(steps)["odometry and gyro"]
+
+
+@pytest.mark.parametrize(
+    ("case", "words"),
+    [
+        ("yuyv_called_uyvy", "encoding is called yuv422, but its bytes are in YUYV order"),
+        ("wrong_principal_point", "calibration         its principal point"),
+    ],
+)
+def test_a_driver_that_misdescribes_its_camera_is_named(data, capsys, case, words):
+    assert main(["doctor", str(data / "cases" / case)]) == 1
+    out = capsys.readouterr().out
+    assert words in out and "wheels" not in out and "not checked: odometry and image" in out
+
+
 def test_a_gap_is_named(doctor):
     steps = filmed()[1]
     faults = doctor(steps[:8] + steps[-8:])

@@ -135,6 +135,19 @@ def test_a_yuv_camera_gives_bgr(encoding):
     assert_colour(ImageDecoder().from_message(image(encoding, pixels)), tolerance)
 
 
+@pytest.mark.parametrize("bgr", [RGB, RGB[..., ::-1], np.dstack([GREY] * 3)], ids=range(3))
+def test_yuv_in_the_other_byte_order_is_a_fault(bgr):
+    luma, red, blue = cv2.split(cv2.cvtColor(bgr.copy(), cv2.COLOR_BGR2YCrCb))
+    yuyv = np.dstack([luma, np.where(X % 2, red, blue)])
+    for pixels, right, wrong in (
+        (yuyv, "yuyv", "yuv422"),
+        (yuyv[..., ::-1], "uyvy", "yuv422_yuy2"),
+    ):
+        assert ImageDecoder().from_message(image(right, pixels)).fault is None
+        fault = ImageDecoder().from_message(image(wrong, pixels)).fault
+        assert f"{wrong}, but its bytes are in {right.upper()}" in str(fault)
+
+
 def test_a_grey_camera_gives_no_colour():
     for message in (image("mono8", GREY), compressed(cv2.imencode(".jpg", GREY)[1])):
         assert ImageDecoder().from_message(message).colour is None

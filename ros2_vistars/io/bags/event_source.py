@@ -1,10 +1,12 @@
 """A bag's event camera as a source of windows, each with its lens and its odometry."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from ros2_vistars.core.camera import Lens
 from ros2_vistars.core.errors import RecordingError
+from ros2_vistars.core.records import Events
 from ros2_vistars.core.spikes import room_for
 from ros2_vistars.io.bags import topics
 from ros2_vistars.io.bags.pairing import Arrival
@@ -72,15 +74,16 @@ class EventBagSource(BagSource):
                 self._update_lens(raw)
             elif raw.msgtype in TYPES:
                 windows.lens = self._own_lens or self._lens
-                yield from (
-                    Arrival(at_s, each) for each in windows.add(self._decoded(decoder, raw))
-                )
+                yield from self._placed(at_s, windows.add(self._decoded(decoder, raw)))
             else:
                 try:
-                    yield Arrival(at_s, self._reading(raw, at_s))
+                    yield from self.readings(raw)
                 except RecordingError as error:
                     self._warn_once(f"leaving out readings of {raw.topic}, since {error}")
-        yield from (Arrival(at_s, each) for each in windows.finish())
+        yield from self._placed(at_s, windows.finish())
+
+    def _placed(self, at_s: float, windows: Iterable[Events]) -> Iterator[Arrival]:
+        return (Arrival(at_s, replace(each, mount=self._mount)) for each in windows)
 
     def _decoded(self, decoder: MessageDecoder, raw: Raw) -> Packet:
         try:

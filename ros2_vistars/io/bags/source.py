@@ -2,8 +2,7 @@
 
 import itertools
 import logging
-import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -14,6 +13,7 @@ from ros2_vistars.io.bags import topics
 from ros2_vistars.io.bags.pairing import Arrival, pair
 from ros2_vistars.io.bags.salvage import Raw
 from ros2_vistars.io.bags.storage import Bag, Topic
+from ros2_vistars.io.bags.transforms import TF_TYPES, BagTransforms
 from ros2_vistars.io.images import ImageDecoder
 from ros2_vistars.io.messages import stamp_s, to_gyro, to_lens, to_odometry
 from ros2_vistars.io.source import Skips
@@ -35,12 +35,17 @@ class BagSource:
         self._camera = topic if isinstance(topic, Topic) else topics.find_camera(bag, topic)
         self._info = topics.find_partner(bag, self._camera, topics.CAMERA_INFO)
         self._odometry = topics.find_partner(bag, self._camera, topics.ODOMETRY)
+        self._transforms = BagTransforms(bag, self._camera)
+        self._odometry = self._odometry or self._transforms.odometry_topic
+        self._mount = self._transforms.mount
         self._gyro = topics.find_partner(bag, self._camera, topics.IMU)
         self.frames = self._camera.messages
         roles = ("camera", "camera_info", "odometry", "gyro")
         chosen = (self._camera, self._info, self._odometry, self._gyro)
         self._chosen = [topic for topic in chosen if topic]
         self.facts = {role: topic.name for role, topic in zip(roles, chosen, strict=True) if topic}
+        if self._mount:
+            self.facts["TF mount"] = self._transforms.camera_frame
         timed = [topic for topic in self._chosen if topic.msgtype in _STAMPED]
         self._unstamped = {topic.name: _is_unstamped(bag, topic) for topic in timed}
         self._lens: Lens | None = None
@@ -69,9 +74,12 @@ class BagSource:
                 elif raw.msgtype in topics.IMAGES:
                     message = self._bag.parse(raw)
                     taken_s = at_s if self._unstamped[raw.topic] else stamp_s(message.header)
-                    yield Arrival(at_s, decoder.from_message(message).to_frame(taken_s, self._lens))
+                    yield Arrival(
+                        at_s,
+                        decoder.from_message(message).to_frame(taken_s, self._lens, self._mount),
+                    )
                 else:
-                    yield Arrival(at_s, self._reading(raw, at_s))
+                    yield from self.readings(raw)
             except RecordingError as error:
                 if raw.msgtype in topics.IMAGES:
                     skips.add(error)
@@ -79,13 +87,20 @@ class BagSource:
                     self._warn_once(f"leaving out readings of {raw.topic}, since {error}")
         skips.report()
 
-    def _reading(self, raw: Raw, at_s: float) -> Odometry | Gyro:
-        message = self._bag.parse(raw)
-        reading = to_odometry(message) if raw.msgtype == topics.ODOMETRY else to_gyro(message)
-        numbers = reading.pose if isinstance(reading, Odometry) else reading
-        if not math.isfinite(sum(numbers)):
-            raise RecordingError("they are not finite")
-        return reading._replace(stamp_s=at_s) if self._unstamped[raw.topic] else reading
+    def readings(self, raw: Raw) -> Iterator[Arrival]:
+        """Yield what one message of the odometry or gyro topic holds."""
+        at_s = raw.arrival_ns * 1e-9
+        found: Iterable[Odometry | Gyro]
+        if raw.msgtype in TF_TYPES:
+            found = self._transforms.odometry(raw)
+        else:
+            message = self._bag.parse(raw)
+            found = [to_odometry(message) if raw.msgtype == topics.ODOMETRY else to_gyro(message)]
+        for reading in found:
+            if not reading.is_sound:
+                raise RecordingError("a number is not finite, or is absurdly large")
+            unstamped = self._unstamped.get(raw.topic)
+            yield Arrival(at_s, reading._replace(stamp_s=at_s) if unstamped else reading)
 
     def _find_first_lens(self) -> None:
         """Look ahead, since the first camera_info may come after the first frame."""

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 from rosbags import rosbag1, rosbag2
 from rosbags.serde import SerdeError
-from rosbags.typesys import Stores, get_typestore
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from ros2_vistars.core.errors import RecordingError
 from ros2_vistars.io.bags import salvage
@@ -24,6 +24,7 @@ from ros2_vistars.io.folders import files_in
 
 BAG_ENDINGS = (".bag", ".bag.active", ".mcap", ".db3", ".mcap.zstd", ".db3.zstd")
 
+_TF_FIELDS = "geometry_msgs/TransformStamped[] transforms"  # rosbags lacks it for ROS 1
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 # The suffix that rosbags wants, its reader, and ours for a file with no index.
 _FORMATS: dict[bytes, tuple[str, Any, Callable[[Path], Iterator[Raw]]]] = {
@@ -59,6 +60,8 @@ class Bag:
         self.topics = [Topic(*key, count) for key, count in sorted(counts.items())]
         # The sensor messages are the same in every ROS 2 release, so a bag needs no definitions.
         types = get_typestore(Stores.ROS1_NOETIC if self.is_ros1 else Stores.ROS2_HUMBLE)
+        if self.is_ros1:
+            types.register(get_types_from_msg(_TF_FIELDS, "tf2_msgs/msg/TFMessage"))
         self._deserialize = types.deserialize_ros1 if self.is_ros1 else types.deserialize_cdr
 
     def messages(self, topics: Collection[Topic]) -> Iterator[Raw]:

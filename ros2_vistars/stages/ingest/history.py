@@ -8,9 +8,15 @@ from typing import NamedTuple
 from ros2_vistars.core.pose import Pose, wrap
 from ros2_vistars.core.records import Gyro, Odometry
 
-_KEPT_S = 3.0
+_KEPT_S = 3.0  # longer than any camera is late
 _REACH_S = 0.25  # how far past either end a pose is still extrapolated
 _RATE_SPAN_S = 0.04  # rates over less than this would be mostly timing jitter
+_JITTER_M = 0.06  # a step that late or bunched readings can show
+_JITTER_RAD = 0.25  # and a turn
+_SUDDEN_M_S = 0.5  # the most speed that a base gains between two readings
+_FASTEST_M_S = 50.0  # while the speed is still unknown; a recording may be from a car
+_FASTEST_RAD_S = 3.0  # a Burger's limit is 2.84
+_SPEED_READINGS = 5  # over which the recent speed is taken
 _stamp = itemgetter(0)
 
 
@@ -38,7 +44,7 @@ class PoseHistory:
 
     def add_odometry(self, reading: Odometry) -> None:
         """Take a reading. One that no wheels could have produced starts the history afresh."""
-        if not math.isfinite(reading.stamp_s + sum(reading.pose)):
+        if not reading.is_sound:
             return
         if self._poses and -_REACH_S < reading.stamp_s - self._poses[-1].stamp_s <= 0:
             return
@@ -50,7 +56,7 @@ class PoseHistory:
 
     def add_gyro(self, reading: Gyro) -> None:
         """Take a reading."""
-        if not math.isfinite(reading.stamp_s + reading.yaw_rad_s):
+        if not reading.is_sound:
             return
         stamp_s, turned_rad, rate = self._turned[-1] if self._turned else (-math.inf, 0.0, 0.0)
         if 0 <= reading.stamp_s - stamp_s < _REACH_S:
@@ -96,10 +102,13 @@ class PoseHistory:
         gap_s = reading.stamp_s - last.stamp_s
         if gap_s < 0:
             return True
-        if len(self._poses) < 2:
-            return False
-        before = self._poses[max(len(self._poses) - 5, 0)]
-        speed_m_s = last.pose.distance_m(*before.pose[:2]) / (last.stamp_s - before.stamp_s)
         moved_m = last.pose.distance_m(*reading.pose[:2])
+        if len(self._poses) < 2:
+            return moved_m > _JITTER_M + _FASTEST_M_S * gap_s
+        before = self._poses[max(len(self._poses) - _SPEED_READINGS, 0)]
+        speed_m_s = last.pose.distance_m(*before.pose[:2]) / (last.stamp_s - before.stamp_s)
         turned_rad = abs(wrap(reading.pose.yaw_rad - last.pose.yaw_rad))
-        return moved_m > 0.06 + (2 * speed_m_s + 0.5) * gap_s or turned_rad > 0.25 + 3 * gap_s
+        return (
+            moved_m > _JITTER_M + (2 * speed_m_s + _SUDDEN_M_S) * gap_s
+            or turned_rad > _JITTER_RAD + _FASTEST_RAD_S * gap_s
+        )

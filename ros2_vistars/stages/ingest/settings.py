@@ -12,7 +12,7 @@ _WIDEST_PINHOLE_DEG = 170.0
 
 @dataclass(frozen=True)
 class CameraSettings(Settings):
-    """The camera and its mount. A Burger has no camera frame in TF, so measure yours."""
+    """The camera and its mount. A stock Burger has no camera frame in TF, so measure yours."""
 
     calibration: str = setting("", "A ROS calibration YAML. It overrides `camera_info`.")
     hfov_deg: float = setting(
@@ -27,6 +27,9 @@ class CameraSettings(Settings):
     pitch_rad: float = setting(0.0, "Tilt; positive looks down.", (-0.5, 0.9))
     roll_rad: float = setting(0.0, "Roll; positive lowers the right side.", (-0.3, 0.3))
     yaw_rad: float = setting(0.0, "Pan; positive looks left.", (-0.5, 0.5))
+    mount_from_tf: bool = setting(
+        True, "Take the mount from TF, if it has the image's frame and none of the five is set."
+    )
     upside_down: bool = setting(False, "The camera is mounted upside down.")
     delay_s: float = setting(0.0, "How long after its exposure a frame is stamped.", (-1.0, 1.0))
     working_pixels: int = setting(
@@ -50,6 +53,11 @@ class CameraSettings(Settings):
     def mount(self) -> Mount:
         """The mount as the user measured it."""
         return Mount(self.height_m, self.forward_m, self.pitch_rad, self.roll_rad, self.yaw_rad)
+
+    @property
+    def takes_mount_from_tf(self) -> bool:
+        """Whether the user has left the mount to TF."""
+        return self.mount_from_tf and self.mount == CameraSettings().mount
 
 
 @dataclass(frozen=True)

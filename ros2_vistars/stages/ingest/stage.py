@@ -7,20 +7,23 @@ import cv2
 import numpy as np
 
 from ros2_vistars.core.arrays import Bytes
-from ros2_vistars.core.camera import Lens
+from ros2_vistars.core.errors import SettingError
 from ros2_vistars.core.faults import Fault, FaultKind
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.core.records import Events, Frame, Sensed, View
 from ros2_vistars.stages.ingest.event_retina import EventRetina
 from ros2_vistars.stages.ingest.history import Moving, PoseHistory
+from ros2_vistars.stages.ingest.optics import GUESS, choose_lens, with_mount
 from ros2_vistars.stages.ingest.rectify import Rectifier
-from ros2_vistars.stages.ingest.settings import PI_CAMERA_HFOV_DEG, CameraSettings, EventsSettings
+from ros2_vistars.stages.ingest.settings import CameraSettings, EventsSettings
 from ros2_vistars.stages.ingest.silence import SilenceWatch
 
 _BLACK_LEVEL = 16  # of 255; nearly all of a black frame is darker
-_VISIBLE_STEP_M, _VISIBLE_TURN_RAD = 0.003, 0.005  # any picture would have changed by now
+_VISIBLE_STEP_M = 0.003  # any detailed picture changes with this much travel
+_VISIBLE_TURN_RAD = 0.005  # and with this much turning
 _DETAILED = 0.3  # mean step between neighbouring pixels; any real camera's noise gives more
-_REWIND_S = 0.5
+_REWIND_S = 0.5  # a stamp that goes back farther starts the clock anew, as in a looping bag
+_STALLED_FRAMES = 2  # in a row with no later stamp; one may be a duplicate
 _EVENTS = EventsSettings()
 
 
@@ -31,7 +34,10 @@ class IngestStage:
         self._settings, self._events = settings, events
         self._history = PoseHistory()
         self._rectifier: Rectifier | None = None
-        self._source: tuple[Lens | None, tuple[int, ...], int] | None = None
+        self._source: tuple[object, ...] | None = None  # what the rectifier was made for
+        self._setup_fault: Fault | None = None
+        self._last_s = -math.inf
+        self._stalled = 0
         self._fresh: View | None = None  # the last view whose picture was new
         self._rewinds = 0
         self._retina: EventRetina | None = None
@@ -55,23 +61,26 @@ class IngestStage:
             view = self._of_events(frame, stamp_s, moving)
         else:
             view = self._of_frame(frame, stamp_s, moving)
-        if frame.lens is None and not self._settings.hfov_deg:
-            return replace(view, fault=Fault(FaultKind.UNCALIBRATED))
+        if self._setup_fault:
+            return replace(view, fault=self._setup_fault)
         if moving is None and self._history and not view.fault:
             return replace(view, fault=_out_of_step(self._history.lag_s(stamp_s)))
         return view
 
     def _of_frame(self, frame: Frame, stamp_s: float, moving: Moving | None) -> View:
-        rectifier = self._rectifier_for(
-            frame.lens, frame.image.shape, self._settings.working_pixels
-        )
+        rectifier = self._rectifier_for(frame, frame.image.shape, self._settings.working_pixels)
         image = rectifier(frame.image)
         pose, speed_m_s, turn_rad_s = moving or (None, 0.0, 0.0)
         repeated = self._fresh is not None and _same(image, self._fresh.image)
         mean, deviation = (value.item() for value in cv2.meanStdDev(image[::4]))
 
-        fault = None
-        if mean + 2 * deviation < _BLACK_LEVEL:
+        self._stalled = self._stalled + 1 if stamp_s <= self._last_s else 0
+        self._last_s = stamp_s
+
+        fault = frame.fault
+        if self._stalled >= _STALLED_FRAMES:
+            fault = Fault(FaultKind.STAMPS_STAND_STILL)
+        elif mean + 2 * deviation < _BLACK_LEVEL:
             fault = Fault(FaultKind.BLACK)
         elif repeated and self._should_have_changed(image, pose):
             fault = Fault(FaultKind.FROZEN)
@@ -86,7 +95,7 @@ class IngestStage:
 
     def _of_events(self, events: Events, stamp_s: float, moving: Moving | None) -> View:
         shape = (events.height, events.width)
-        rectifier = self._rectifier_for(events.lens, shape, self._events.working_pixels)
+        rectifier = self._rectifier_for(events, shape, self._events.working_pixels)
         if self._retina is None or (events.heard and events.end_us < self._end_us):
             self._retina = EventRetina(rectifier, self._events)
         if events.heard:
@@ -99,18 +108,21 @@ class IngestStage:
         self._fresh = View(stamp_s, sight.edges, *placed, False, sight.trace, sight.tally)
         return self._fresh
 
-    def _rectifier_for(self, lens: Lens | None, shape: tuple[int, ...], pixels: int) -> Rectifier:
-        if self._rectifier is None or (lens, shape, pixels) != self._source:
-            settings = replace(self._settings, working_pixels=pixels)
-            self._rectifier = Rectifier(self._lens(lens, *shape), settings)
-            self._source, self._retina = (lens, shape, pixels), None
+    def _rectifier_for(
+        self, frame: Frame | Events, shape: tuple[int, ...], pixels: int
+    ) -> Rectifier:
+        source = (frame.lens, frame.mount, shape, pixels)
+        if self._rectifier is None or source != self._source:
+            settings, (height, width) = replace(self._settings, working_pixels=pixels), shape
+            lens, origin = choose_lens(settings, frame.lens, width, height)
+            self._setup_fault = Fault(FaultKind.UNCALIBRATED) if origin == GUESS else None
+            try:
+                settings = with_mount(settings, frame.mount)
+            except SettingError as error:
+                self._setup_fault = Fault(FaultKind.UNFIT_MOUNT, (str(error).partition(":")[0],))
+            self._rectifier = Rectifier(lens.resized(width, height), settings)
+            self._source, self._retina = source, None
         return self._rectifier
-
-    def _lens(self, lens: Lens | None, height: int, width: int) -> Lens:
-        settings = self._settings
-        if lens and (settings.calibration or not settings.hfov_deg):
-            return lens.resized(width, height)
-        return Lens.ideal(width, height, settings.hfov_deg or PI_CAMERA_HFOV_DEG, settings.fisheye)
 
     def _should_have_changed(self, image: Bytes, pose: Pose | None) -> bool:
         """A simulator's camera has no noise, so a still robot may rightly see the same picture.

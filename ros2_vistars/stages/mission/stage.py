@@ -55,6 +55,7 @@ class MissionStage:
         self._last_fault: Fault | None = None  # since the behaviour last ran
         self._held_s = 0.0  # for how long faults have kept the behaviour from running
         self._coasting = self._has_odometry = False
+        self._has_run = False  # on a sound view, within this order; until then it cannot coast
         self._before: View | None = None  # the previous view, within this order
         self._sound_stamp_s = 0.0  # of the last view that was driven on, or paused in
         self._left_out_s = 0.0  # time that does not count against the behaviour
@@ -87,7 +88,7 @@ class MissionStage:
         else:
             self._end(Ending.PREEMPTED, Status(State.IDLE, "a newer order took its place"))
         begin = BEHAVIOURS.get(order.task)
-        self.order, self._note = order, note
+        self.order, self._note, self._has_run = order, note, False
         self._behaviour = begin(order, self._settings, self._robot) if begin else None
         first = Status(State.IDLE, note) if note else _FIRST_STATUS.get(order.task, _SETTING_OUT)
         self._intent = Intent(first, self._intent.stamp_s, hold=True)
@@ -142,11 +143,12 @@ class MissionStage:
             self._end(Ending.FAILED, Fault(FaultKind.JUMPED).status)
         unseen_s = view.stamp_s - self._sound_stamp_s
         self._hold(max(self._held_s, unseen_s))
-        self._coasting = bool(fault) and self.driving and 0 < unseen_s < _COAST_S
+        self._coasting = bool(fault) and self._has_run and self.driving and 0 < unseen_s < _COAST_S
         if fault or self._paused_by:
             self._left_out_s += view.stamp_s - before.stamp_s if before else 0.0
         else:
             self._sound_stamp_s, self._held_s, self._last_fault = view.stamp_s, 0.0, None
+            self._has_run = True
             self._run(view.stamp_s, around, cue)
 
         intent, status = self._intent, self.status
