@@ -5,7 +5,7 @@ BIN := .venv/bin
 HAS_ROS := $(shell $(PYTHON) -c "import rclpy" 2>/dev/null && echo yes)
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --progress-bar off --quiet
 
-.PHONY: demo test lint setup gazebo
+.PHONY: demo test test-arm lint setup gazebo
 
 demo: .venv/.has-demo
 	$(BIN)/vistars demo $(ARGS)
@@ -13,6 +13,9 @@ demo: .venv/.has-demo
 # A sourced ROS brings pytest plugins of its own, which newer versions of pytest refuse.
 test: .venv/.has-test
 	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(BIN)/python -m pytest $(ARGS)
+
+test-arm: | $(BIN)/pip
+	PYTHON=$(BIN)/python .ci/arm $(ARGS)
 
 lint: .venv/.has-lint
 	$(BIN)/ruff check .

@@ -59,6 +59,8 @@ setup(
     ],
     install_requires=[
         "backports.zstd; python_version < '3.14'",
+        # numba crashes on import beside an older one, which apt's colcon brings into the venv.
+        "coverage>=7.6.1",
         "joblib>=1.4",
         "lz4",
         "numba>=0.60",

@@ -1,9 +1,13 @@
-"""numba's options, chosen once."""
+"""numba's options, chosen once, and a cache of compiled kernels that can never stop a start."""
 
+import functools
+import logging
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -12,9 +16,11 @@ _OPTIONS: dict[str, Any] = {
     "fastmath": {"nsz", "arcp", "contract", "afn", "reassoc"},
     "error_model": "numpy",
     "nogil": True,
-    "cache": True,
+    "no_cfunc_wrapper": True,  # nothing calls a kernel from C, so do not compile a way to
 }
 _INLINED: dict[str, Any] = {**_OPTIONS, "forceinline": True, "_nrt": False}
+
+_log = logging.getLogger(__name__)
 
 
 def kernel(function: _Function) -> _Function:
@@ -22,9 +28,46 @@ def kernel(function: _Function) -> _Function:
 
     The cache misses edits to a callee in another file, so kernels that call each other share one.
     """
-    return cast(_Function, numba.njit(**_OPTIONS)(function))
+    return _cached(function, _OPTIONS)
 
 
 def inlined(function: _Function) -> _Function:
     """Compile a small helper that is folded into its callers. It cannot allocate arrays."""
-    return cast(_Function, numba.njit(**_INLINED)(function))
+    return _cached(function, _INLINED)
+
+
+def _cached(function: _Function, options: dict[str, Any]) -> _Function:
+    compiled: Any = numba.njit(**options)(function)
+    try:
+        compiled._cache = _ForgivingCache(function)  # what `cache=True` does with numba's own
+    except RuntimeError:
+        _warn_once("neither the installation nor the home folder can be written to")
+    return cast(_Function, compiled)
+
+
+class _ForgivingCache(FunctionCache):
+    """Compiles anew where a power cut has spoilt a file, and carries on where the disk is full."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except Exception:  # a damaged pickle can raise anything
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        try:
+            super().save_overload(sig, data)
+        except Exception as error:  # the index may still be damaged, if it could not be replaced
+            folder = self.cache_path.partition("/ros2_vistars/")[0]
+            _warn_once(f"cannot write under {folder} ({getattr(error, 'strerror', 'damaged')})")
+
+
+@functools.cache
+def _warn_once(cause: str) -> None:
+    _log.warning(
+        "kernels will be compiled at every start, because %s: set NUMBA_CACHE_DIR to a folder "
+        "that has room",
+        cause,
+    )
