@@ -113,7 +113,7 @@ def _overlap(low: float, high: float, cell: int) -> tuple[float, float]:
     return high - low, (low + high) / 2
 
 
-@kernel
+@inlined
 def _list_cylinder(solid: Doubles, index: int, eye: Eye, found: Columns) -> None:
     dx, dy, radius = solid[0] - eye.x_m, solid[1] - eye.y_m, solid[3]
     distance = math.hypot(dx, dy)
@@ -135,7 +135,7 @@ def _list_cylinder(solid: Doubles, index: int, eye: Eye, found: Columns) -> None
         face["pixel_m"] = range_m / eye.focal_px / max(facing, 0.05)
 
 
-@kernel
+@inlined
 def _list_box(solid: Doubles, index: int, eye: Eye, found: Columns) -> None:
     dx, dy = solid[0] - eye.x_m, solid[1] - eye.y_m
     for side in range(4):
@@ -158,10 +158,16 @@ def _list_box(solid: Doubles, index: int, eye: Eye, found: Columns) -> None:
             face["pixel_m"] = gap_m * stretch / eye.focal_px
 
 
-@kernel
+@inlined
 def _list_cap(solid: Doubles, index: int, eye: Eye, found: Columns) -> None:
     height_m, up = (solid[6], 1.0) if eye.height_m > solid[6] else (solid[5], -1.0)
-    for column in range(eye.columns):
+    dx, dy, radius = solid[0] - eye.x_m, solid[1] - eye.y_m, math.hypot(solid[3], solid[4])
+    distance, columns = math.hypot(dx, dy), (0, eye.columns)
+    if distance > radius:
+        half_rad = math.asin(radius / distance)
+        low, high = _span(eye, math.atan2(dy, dx) - half_rad, 2 * half_rad)
+        columns = _cells(low, high, eye.columns)
+    for column in range(*columns):
         dx, dy = found.rays[column, 0], found.rays[column, 1]
         near_m, far_m = _crossing(solid, eye.x_m, eye.y_m, dx, dy)
         near_m = max(near_m, 1e-6)

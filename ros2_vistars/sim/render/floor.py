@@ -39,7 +39,8 @@ class _Rows(NamedTuple):
     fresnel: Floats
     first_tap: Ints  # (rows + 1,)
     tap_m: Floats  # (taps,)
-    levels: Ints  # (rugs + 2, 2, taps): for each rug's pattern, the floor's, and the shadows
+    levels: Ints  # (rugs + 1, 2, taps): for each rug's pattern, and the floor's
+    shadow_levels: Ints  # (2, rows)
     single: int  # this many of the nearest rows have one tap each
 
 
@@ -60,8 +61,23 @@ def paint_floor(
     it. `smear_m` is how far the camera travels during the exposure.
     """
     plan, batch = _plan(ground, looks, eye, smear_m), new_batch(_MOST_TAPS * eye.rows)
-    lit, share = np.empty(eye.rows, np.float32), np.empty(eye.rows, np.float32)
-    hole, greys = np.zeros(eye.rows, np.float32), np.empty(eye.rows, np.float32)
+    _paint_columns(
+        ground, looks, eye, canvas, mirror, plan, batch, np.zeros((4, eye.rows), np.float32)
+    )
+
+
+@inlined
+def _paint_columns(
+    ground: Ground,
+    looks: Looks,
+    eye: Eye,
+    canvas: Canvas,
+    mirror: Floats,
+    plan: _Rows,
+    batch: Batch,
+    scratch: Floats,
+) -> None:
+    lit, share, hole, greys = scratch[0], scratch[1], scratch[2], scratch[3]
     daylight, last_layer = np.float32(shade(looks, 0.0, 0.0, 1.0)), len(ground.rugs)
     for column in range(eye.columns):
         azimuth_rad = eye.first_azimuth_rad + column / eye.focal_px
@@ -70,14 +86,18 @@ def paint_floor(
         rows = still_free(free, -0.5, len(plan.range_m) - 1.5)[1]
         lit[:rows] = daylight
         if len(ground.shadows):
-            _read_rows(ground.shadows, last_layer + 1, ground.shadow_place, ray, plan, rows, batch)
+            _aim(ray, ground.shadow_place, plan.range_m, 0, rows, batch.tiles)
+            read(ground.shadows, plan.shadow_levels, 0, rows, batch)
+            half_sun = np.float32(looks.lamps[0, 2] / 2)
             for row in range(rows):
-                lit[row] -= np.float32(looks.lamps[0, 2] / 2) * (batch.values[row] + np.float32(1))
+                lit[row] -= half_sun * (batch.values[row] + np.float32(1))
         for patch in ground.sun_patches:
-            for row in range(*_coverage(patch, _PENUMBRA_M, ray, plan, rows, eye, share)):
+            first, last = _coverage(patch, _PENUMBRA_M, ray, plan, rows, eye, share)
+            for row in range(np.uint64(first), np.uint64(last)):
                 lit[row] += np.float32(SUN_GAIN) * daylight * share[row]
         for patch in ground.holes:
-            for row in range(*_coverage(patch, 0.0, ray, plan, rows, eye, share)):
+            first, last = _coverage(patch, 0.0, ray, plan, rows, eye, share)
+            for row in range(np.uint64(first), np.uint64(last)):
                 hole[row] += min(free[row], share[row])
                 free[row] -= min(free[row], share[row])
         for layer in range(last_layer + 1):
@@ -86,11 +106,12 @@ def paint_floor(
                 share[:rows] = 1.0
             else:
                 first, last = _coverage(ground.rugs[layer], 0.0, ray, plan, rows, eye, share)
+            first, last = still_free(free, first - 0.5, last - 0.5)
             if first == last:
                 continue
-            grey, contrast, tile_m, _, gloss, _ = looks.materials[layer]
+            grey, contrast, _, _, gloss, _ = looks.materials[layer]
             if contrast:
-                _read_rows(looks.stacks, layer, (0.0, 0.0, tile_m), ray, plan, last, batch)
+                _read_rows(looks, layer, ray, plan, (first, last), batch)
             mean, swing = np.float32(grey), np.float32(grey * contrast)
             for row in range(np.uint64(first), np.uint64(last)):
                 share[row] = min(share[row], free[row])
@@ -116,7 +137,8 @@ def _plan(ground: Ground, looks: Looks, eye: Eye, smear_m: float) -> _Rows:
     rows, layers = floor_rows(eye), len(looks.materials)
     range_m, long_m, fresnel = np.empty((3, rows), np.float32)
     first_tap, tap_m = np.zeros(rows + 1, np.int32), np.empty(_MOST_TAPS * rows, np.float32)
-    levels, single = np.empty((layers + 1, 2, len(tap_m)), np.int32), 0
+    levels, single = np.empty((layers, 2, len(tap_m)), np.int32), 0
+    shadow_levels = np.empty((2, rows), np.int32)
     for row in range(rows):
         dip = -(eye.first_slope + row / eye.focal_px)
         range_m[row] = eye.height_m / dip
@@ -134,9 +156,9 @@ def _plan(ground: Ground, looks: Looks, eye: Eye, smear_m: float) -> _Rows:
             start, size = mip_level(looks.size, blur_m / looks.materials[layer, 2])
             levels[layer, 0, first:last] = int(looks.materials[layer, 3]) + start
             levels[layer, 1, first:last] = size
-        start, size = mip_level(ground.shadow_size, blur_m / ground.shadow_place[2])
-        levels[layers, 0, first:last], levels[layers, 1, first:last] = start, size
-    return _Rows(range_m, long_m, fresnel, first_tap, tap_m, levels, single)
+        shadow_px = max(wide_m, 0.3 * long_m[row]) / ground.shadow_place[2]
+        shadow_levels[0, row], shadow_levels[1, row] = mip_level(ground.shadow_size, shadow_px)
+    return _Rows(range_m, long_m, fresnel, first_tap, tap_m, levels, shadow_levels, single)
 
 
 @inlined
@@ -166,28 +188,35 @@ def _coverage(
             blur = max(abs(slope) * plan.long_m[row], spread * plan.range_m[row], soft)
             low = slope * plan.range_m[row] - centre - blur * np.float32(0.5)
             share[row] *= max(min(low + blur, half) - max(low, -half), np.float32(0)) / blur
-    return first, last
+    return still_free(share, first - 0.5, last - 0.5)
 
 
-@kernel
-def _read_rows(
-    stacks: Bytes,
-    layer: int,
-    place: tuple[float, float, float],
+@inlined
+def _aim(
     ray: _Ray,
-    plan: _Rows,
-    rows: int,
-    batch: Batch,
+    place: tuple[float, float, float],
+    range_m: Floats,
+    first: int,
+    last: int,
+    tiles: Floats,
 ) -> None:
-    """Put a pattern's mean over each of the first rows into `batch.values`."""
-    taps, values = plan.first_tap[rows], batch.values
+    """Find points along a ray in a texture whose corner and width are `place`."""
     for axis in range(2):
         origin = np.float32((ray[axis] - place[axis]) / place[2])
-        step, tiles = np.float32(ray[2 + axis] / place[2]), batch.tiles[axis]
-        for tap in range(taps):
-            tiles[tap] = origin + step * plan.tap_m[tap]
-    read(stacks, plan.levels[layer], taps, batch)
-    for row in range(np.uint64(plan.single), np.uint64(rows)):
+        step, out = np.float32(ray[2 + axis] / place[2]), tiles[axis]
+        for tap in range(np.uint64(first), np.uint64(last)):
+            out[tap] = origin + step * range_m[tap]
+
+
+@inlined
+def _read_rows(
+    looks: Looks, layer: int, ray: _Ray, plan: _Rows, rows: tuple[int, int], batch: Batch
+) -> None:
+    """Put a pattern's mean over each of these rows into `batch.values`."""
+    first, last, values = plan.first_tap[rows[0]], plan.first_tap[rows[1]], batch.values
+    _aim(ray, (0.0, 0.0, looks.materials[layer, 2]), plan.tap_m, first, last, batch.tiles)
+    read(looks.stacks, plan.levels[layer], first, last, batch)
+    for row in range(np.uint64(max(plan.single, rows[0])), np.uint64(rows[1])):
         tap, end = np.uint32(plan.first_tap[row]), np.uint32(plan.first_tap[row + np.uint64(1)])
         total = np.float32(0)
         for nth in range(_MOST_TAPS):

@@ -42,6 +42,20 @@ def paint_faces(
 ) -> None:
     """Add the light from the faces that are above the floor, or from those `below` it."""
     batch, levels = new_batch(_CAP_TAPS * eye.rows), np.empty((2, _CAP_TAPS * eye.rows), np.int32)
+    _paint_columns(solids, found, looks, eye, canvas, below, batch, levels)
+
+
+@inlined
+def _paint_columns(
+    solids: Doubles,
+    found: Columns,
+    looks: Looks,
+    eye: Eye,
+    canvas: Canvas,
+    below: bool,
+    batch: Batch,
+    levels: Ints,
+) -> None:
     for column in range(eye.columns):
         free, ray = canvas.free[column], (found.rays[column, 0], found.rays[column, 1])
         for place in range(found.counts[column]):
@@ -58,7 +72,7 @@ def paint_faces(
                 _read_cap(cap, material, looks, eye, batch, levels)
             elif material[1]:
                 _aim_at_side(face, rows, material, looks.size, eye, batch.tiles, levels)
-                read(looks.stacks, levels, last - first, batch)
+                read(looks.stacks, levels, 0, last - first, batch)
             normal = face["normal"]
             mean = material[0] * shade(looks, normal[0], normal[1], normal[2]) + material[5]
             _cover(face, rows, (mean, mean * material[1]), batch.values, free)
@@ -141,7 +155,7 @@ def _read_cap(
             levels[0, slot], levels[1, slot] = int(material[3]) + start, small
             batch.tiles[0, slot] = (eye.x_m - solid[0] + tap_m * ray[0]) / tile_m
             batch.tiles[1, slot] = (eye.y_m - solid[1] + tap_m * ray[1]) / tile_m
-    read(looks.stacks, levels, taps * count, batch)
+    read(looks.stacks, levels, 0, taps * count, batch)
     for at in range(count):
         for tap in range(1, taps):
             batch.values[at] += batch.values[tap * count + at]

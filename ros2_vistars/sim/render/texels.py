@@ -32,11 +32,12 @@ def mip_level(size: int, pixel_tiles: float) -> tuple[int, int]:
     return 4 * (size * size - small * small) + level % 3 * small * small, small
 
 
-@kernel
-def read(stacks: Bytes, levels: Ints, count: int, batch: Batch) -> None:
+@inlined
+def read(stacks: Bytes, levels: Ints, first: int, last: int, batch: Batch) -> None:
     """Interpolate between four texels, which wrap round. `levels` (2, n) are from `mip_level`."""
-    (tiles, values, corners), half = batch, np.float32(0.5)
-    us, vs, starts, sizes = tiles[0], tiles[1], levels[0], levels[1]
+    us, vs = batch.tiles[0, first:last], batch.tiles[1, first:last]
+    starts, sizes, values = levels[0, first:], levels[1, first:], batch.values[first:]
+    corners, half, count = batch.corners, np.float32(0.5), last - first
     for at in range(count):
         size = sizes[at]
         x, y = us[at] * np.float32(size) - half, vs[at] * np.float32(size) - half
