@@ -87,14 +87,17 @@ class Walker:
     speed_m_s: float
     stride_m: float = 0.0  # negative for the leg that stands while the other swings
 
+    def progress(self, time_s: float) -> float:
+        """Return the metres that it has gone by this time."""
+        gone_m = min(self.speed_m_s * time_s, self.solid.pose.distance_m(*self.end_m))
+        if self.stride_m:
+            gone_m += self.stride_m / math.tau * math.sin(math.tau * gone_m / abs(self.stride_m))
+        return gone_m
+
     def at(self, time_s: float) -> Solid:
         """Return the solid where it is at this time."""
         (x0, y0, yaw_rad), (x1, y1) = self.solid.pose, self.end_m
-        length_m = max(math.hypot(x1 - x0, y1 - y0), 1e-9)
-        gone_m = min(self.speed_m_s * time_s, length_m)
-        if self.stride_m:
-            gone_m += self.stride_m / math.tau * math.sin(math.tau * gone_m / abs(self.stride_m))
-        done = gone_m / length_m
+        done = self.progress(time_s) / max(math.hypot(x1 - x0, y1 - y0), 1e-9)
         return replace(self.solid, pose=Pose(x0 + (x1 - x0) * done, y0 + (y1 - y0) * done, yaw_rad))
 
 
@@ -106,9 +109,13 @@ class Door:
     swing_rad: float
     swing_s: float = 1.5
 
+    def progress(self, time_s: float) -> float:
+        """Return the radians that it has swung by this time."""
+        return self.swing_rad * min(time_s / self.swing_s, 1)
+
     def at(self, time_s: float) -> Solid:
         """Return the solid where it is at this time."""
-        half_m, angle_rad = self.solid.length_m / 2, self.swing_rad * min(time_s / self.swing_s, 1)
+        half_m, angle_rad = self.solid.length_m / 2, self.progress(time_s)
         hinge = self.solid.pose.then(Pose(-half_m, 0.0, angle_rad))
         return replace(self.solid, pose=hinge.then(Pose(half_m)))
 

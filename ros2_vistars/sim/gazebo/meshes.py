@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from ros2_vistars.core.arrays import Doubles
+from ros2_vistars.sim.polygons import without
 from ros2_vistars.sim.scene import Solid
 
 # The SDF gives the real materials, but Gazebo warns of a mesh that has none.
 MATERIAL_FILE, MATERIAL = "blank.mtl", "newmtl blank\nKd 1 1 1\n"
-_FLOOR_M = 100.0
 
 
 def solids_obj(solids: Iterable[Solid]) -> str:
@@ -18,10 +18,14 @@ def solids_obj(solids: Iterable[Solid]) -> str:
     return _obj(face for solid in solids for face in _faces(solid))
 
 
-def floor_obj(tile_m: float) -> str:
-    """Return a floor that reaches past any room."""
-    corners = _FLOOR_M / 2 * np.array([(1, -1), (1, 1), (-1, 1), (-1, -1)])
-    return _obj([_level_face(corners, 0.0, 1.0, tile_m)])
+def flat_obj(patches: Iterable[Solid], holes: Iterable[Solid], z_m: float) -> str:
+    """Return one mesh of rectangles that lie on the floor, with the holes cut out of them."""
+    cuts = [hole.outline() for hole in holes]
+    return _obj(
+        _level_face(piece, z_m, 1.0, patch.material.tile_m)
+        for patch in patches
+        for piece in without(patch.outline(), cuts)
+    )
 
 
 def _faces(solid: Solid) -> Iterator[Doubles]:
@@ -43,7 +47,8 @@ def _faces(solid: Solid) -> Iterator[Doubles]:
             corners.append([*place, z_m, gone_m / tile_m, z_m / tile_m, *out / np.hypot(*out), 0])
         along_m += side_m
         yield np.array(corners)
-    yield _level_face(outline, solid.top_m, 1.0, tile_m)
+    if solid.top_m != 0:  # there, the floor itself is the top
+        yield _level_face(outline, solid.top_m, 1.0, tile_m)
     if solid.bottom_m > 0:
         yield _level_face(outline[::-1], solid.bottom_m, -1.0, tile_m)
 

@@ -2,8 +2,9 @@
 
     python server.py WORLD IMAGE_TOPIC POSE_TOPIC CAMERA_INFO_TOPIC
 
-Each line of input is a JSON request. `{"until": N, "wheels": [LEFT, RIGHT]}` turns the wheels at
-these rates up to physics step N, and is answered by the true x, y and yaw as three doubles.
+Each line of input is a JSON request. `{"until": N, "wheels": [LEFT, RIGHT], "movers": [...]}` turns
+the wheels at these rates up to physics step N, with the movers' joints at these positions, and is
+answered by the true x, y and yaw as three doubles.
 `{"picture": true}` is answered by the RGB frame of the present moment. When its input ends, for
 whatever reason, the script deletes the world's folder and exits.
 """
@@ -35,13 +36,15 @@ class _Simulation:
         self._images: queue.Queue[Any] = queue.Queue()
         self._poses: queue.Queue[Any] = queue.Queue()
         self._wheels = [0.0, 0.0]
+        self._movers: list[float] = []
         self._axles: list[Any] = []
+        self._rails: list[Any] = []
         self._steps, self._now_s = 0, 0.0
         self._node = Node()
         self._node.subscribe(Image, image_topic, self._images.put)
         self._node.subscribe(Odometry, pose_topic, self._poses.put)
         self._fixture = TestFixture(world)
-        self._fixture.on_pre_update(self._turn_wheels)
+        self._fixture.on_pre_update(self._set_joints)
         self._fixture.finalize()
         self._server = self._fixture.server()
         # The renderer starts in a thread of its own, but only while the world is being stepped.
@@ -51,8 +54,8 @@ class _Simulation:
             self._server.run(True, 1, False)
             time.sleep(0.02 * self._steps)
 
-    def advance(self, until: int, wheels: list[float]) -> bytes:
-        self._wheels = wheels
+    def advance(self, until: int, wheels: list[float], movers: list[float]) -> bytes:
+        self._wheels, self._movers = wheels, movers
         self._server.run(True, until - self._steps, False)
         pose = self._present(self._poses).pose
         yaw_rad = 2 * math.atan2(pose.orientation.z, pose.orientation.w)
@@ -67,13 +70,21 @@ class _Simulation:
             if message.header.stamp.sec + message.header.stamp.nsec / 1e9 > self._now_s - 1e-6:
                 return message
 
-    def _turn_wheels(self, info: Any, ecm: Any) -> None:
+    def _set_joints(self, info: Any, ecm: Any) -> None:
         self._steps, self._now_s = info.iterations, info.sim_time.total_seconds()
         if not self._axles:
-            burger = Model(World(world_entity(ecm)).model_by_name(ecm, "burger"))
-            self._axles = [Joint(burger.joint_by_name(ecm, f"{s}_axle")) for s in ("left", "right")]
+            self._axles = [_joint(ecm, "burger", f"{side}_axle") for side in ("left", "right")]
+        for index in range(len(self._rails), len(self._movers)):
+            self._rails.append(_joint(ecm, f"mover_{index}", "rail"))
+        for rail, position in zip(self._rails, self._movers, strict=True):
+            rail.reset_position(ecm, [position])
+            rail.set_velocity(ecm, [0.0])
         for axle, rate_rad_s in zip(self._axles, self._wheels, strict=True):
             axle.set_velocity(ecm, [rate_rad_s])
+
+
+def _joint(ecm: Any, model: str, name: str) -> Any:
+    return Joint(Model(World(world_entity(ecm)).model_by_name(ecm, model)).joint_by_name(ecm, name))
 
 
 def _read_until_end(requests: "queue.Queue[Any]", folder: str) -> None:

@@ -41,12 +41,11 @@ class GazeboWorld(RiggedWorld):
         # Gazebo's camera fires at whole periods, so its clock runs this far ahead of the scene's.
         first_frame_s = math.ceil(_START_S / period_s) * period_s
         self._lead_s = first_frame_s + rig.flaws.stamp_delay_s
-        early = tuple(replace(mover, solid=mover.at(-self._lead_s)) for mover in scene.movers)
         self._steps = 0
         with ExitStack() as stack:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="vistars-")))
             wider = replace(rig, lens=self._pinhole)
-            world = write_world(replace(scene, movers=early), wider, folder, free_running=False)
+            world = write_world(scene, wider, folder, free_running=False)
             self._gazebo = GazeboProcess(prefix, world)
             stack.callback(self._gazebo.close)
             super().__init__(scene, rig, self._locate)
@@ -68,7 +67,9 @@ class GazeboWorld(RiggedWorld):
         pose = self.truth.pose
         if (until := round((to_s + self._lead_s) / PHYSICS_STEP_S)) > self._steps:
             rates = [speed / WHEEL_RADIUS_M for speed in wheel_speeds_m_s(wheels)]
-            x_m, y_m, yaw_rad = struct.unpack("3d", self._gazebo.ask(24, until=until, wheels=rates))
+            movers = [mover.progress(self._mover_s(to_s)) for mover in self.scene.movers]
+            answer = self._gazebo.ask(24, until=until, wheels=rates, movers=movers)
+            x_m, y_m, yaw_rad = struct.unpack("3d", answer)
             pose = Pose(x_m, y_m, wrap(yaw_rad))
             self._steps = until
         return pose
