@@ -60,7 +60,10 @@ def run_episode(
     """Drive until contact, the driver's own ending, or the time limit. The caller closes the world.
 
     `watch` is called after each of the driver's steps. The order is the scene's job, unless given.
+    It is given once every sensor has started.
     """
+    while world.truth.time_s < world.ready_s:
+        driver.step(world.step(STOP), Order())
     scene, order, start = world.scene, order or first_order(world), world.truth
     command, ending, distance_m, clearance_m = STOP, "", 0.0, start.clearance_m
     retries, retry_s = scene.retries, math.inf

@@ -7,7 +7,7 @@ import numpy as np
 from ros2_vistars.core.pose import Pose, arc
 from ros2_vistars.core.records import Gyro, Odometry
 from ros2_vistars.core.robot import STOP, Command
-from ros2_vistars.sim.rig import Flaws, Rig
+from ros2_vistars.sim.rig import Flaws, Rig, Slip
 
 WHEEL_RADIUS_M = 0.033
 WHEEL_SEPARATION_M = 0.16
@@ -30,7 +30,17 @@ def obeyed(command: Command, flaws: Flaws) -> Command:
     left, right = (
         min(max(s, -SERVO_LIMIT_M_S), SERVO_LIMIT_M_S) for s in wheel_speeds_m_s(command)
     )
-    return Command((left + right) / 2, (right - left) / WHEEL_SEPARATION_M)
+    return _motion(left, right)
+
+
+def slipping(wheels: Command, slip: Slip) -> Command:
+    """Return the body's motion while the wheels slip."""
+    left, right = wheel_speeds_m_s(wheels)
+    return _motion(left * slip.left_grip, right * slip.right_grip)
+
+
+def _motion(left_m_s: float, right_m_s: float) -> Command:
+    return Command((left_m_s + right_m_s) / 2, (right_m_s - left_m_s) / WHEEL_SEPARATION_M)
 
 
 class Odometer:
@@ -49,8 +59,11 @@ class Odometer:
         flaws = self._flaws
         while (stamp_s := flaws.odometry_phase_s + self._reports / REPORT_HZ) <= end_s + 1e-9:
             error_rad_s = self._rng.normal(flaws.gyro_bias_rad_s, flaws.gyro_noise_rad_s)
-            self._odometry.append(Odometry(stamp_s, self._after(wheels, stamp_s - start_s)))
-            self._gyro.append(Gyro(stamp_s, true_turn_rad_s + error_rad_s))
+            error_rad_s += wheels.linear_m_s * flaws.shared_veer_rad_per_m
+            if stamp_s >= flaws.starts.odometry_s:
+                self._odometry.append(Odometry(stamp_s, self._after(wheels, stamp_s - start_s)))
+            if stamp_s >= flaws.starts.gyro_s:
+                self._gyro.append(Gyro(stamp_s, true_turn_rad_s + error_rad_s))
             self._reports += 1
         self.pose = self._after(wheels, end_s - start_s)
 
@@ -64,4 +77,5 @@ class Odometer:
         flaws = self._flaws
         length_m = wheels.linear_m_s * span_s * (1 + flaws.distance_error)
         turn_rad = wheels.angular_rad_s * span_s * (1 + flaws.turn_error)
-        return self.pose.then(arc(length_m, turn_rad + length_m * flaws.veer_rad_per_m))
+        veer_rad = length_m * (flaws.veer_rad_per_m + flaws.shared_veer_rad_per_m)
+        return self.pose.then(arc(length_m, turn_rad + veer_rad))

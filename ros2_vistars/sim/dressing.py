@@ -38,8 +38,8 @@ def dressed(scene: Scene, seed: int) -> Scene:
 
 def glossy(scene: Scene, rng: np.random.Generator, gloss: float) -> Scene:
     """Return the scene with a glossy floor, and with lamps for it to mirror."""
-    corners_m = np.concatenate([*replace(scene, movers=()).outlines(), [scene.start[:2]]])
-    low_m, high_m = corners_m.min(axis=0) + 0.15, corners_m.max(axis=0) - 0.15
+    corners_m = np.concatenate([*replace(scene, movers=(), holes=()).outlines(), [scene.start[:2]]])
+    low_m, high_m = corners_m.min(axis=0) + 0.25, corners_m.max(axis=0) - 0.25
     lamps = []
     for nth in range(min(math.ceil(2 * (high_m - low_m).sum() / _WALL_PER_LAMP_M), _MOST_LAMPS)):
         size_m, bottom_m, glow = rng.uniform((0.1, 0.45, 6.0), (0.35, 1.6, 25.0)).tolist()
@@ -100,9 +100,10 @@ def _coloured(scene: Scene, rng: np.random.Generator) -> Scene:
     tints = {scene.floor: wood if scene.floor.pattern == "planks" else any_tint()}
 
     def tinted(material: Material) -> Material:
+        if material.glow:  # a lamp is so bright that it clips to white
+            return material
         if material not in tints:
-            own = np.ones(3) if material.glow else any_tint()
-            tints[material] = tints[scene.floor] if rng.random() < 0.2 else own
+            tints[material] = tints[scene.floor] if rng.random() < 0.2 else any_tint()
         red, green, blue = (tints[material] * cast).tolist()
         return replace(material, tint=(red, green, blue))
 

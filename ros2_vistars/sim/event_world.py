@@ -60,7 +60,7 @@ class EventWorld:
 
     def __init__(self, world: RiggedWorld, pixels: PixelFlaws | None = None) -> None:
         self.inner, self.scene, self.truth = world, world.scene, world.truth
-        rig = world.rig
+        rig, self.ready_s = world.rig, world.ready_s
         flawless = replace(rig.flaws, noise_grey=Flaws.noise_grey) == Flaws()
         self._flaws = pixels or (IDEAL_PIXELS if flawless else PixelFlaws())
         self._xy = rig.pixels().astype(np.float32)

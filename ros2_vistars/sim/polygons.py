@@ -6,7 +6,7 @@ from ros2_vistars.core.arrays import Doubles
 
 
 def clipped(corners: Doubles, beyond: Doubles) -> Doubles:
-    """Return the part of a polygon on one side of a cut. `beyond` is each corner's distance past it."""
+    """Return the part of a polygon before a cut. `beyond` is how far each corner is past it."""
     kept = []
     for end in range(len(corners)):
         start = end - 1

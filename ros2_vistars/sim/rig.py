@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -12,6 +13,29 @@ from ros2_vistars.core.camera import Lens, Mount
 from ros2_vistars.core.pose import Pose
 
 PI_CAMERA_HFOV_DEG = 62.2
+
+
+class Starts(NamedTuple):
+    """When each sensor gives its first reading."""
+
+    camera_s: float = 0.0
+    odometry_s: float = 0.0
+    gyro_s: float = 0.0
+
+    @classmethod
+    def draw(cls, seed: int) -> "Starts":
+        """Return the three in a random order, within a second and a half."""
+        rng = np.random.default_rng([seed, 7])
+        return cls(*rng.permutation([0.0, *rng.uniform((0.15, 0.8), (0.7, 1.5))]).tolist())
+
+
+class Slip(NamedTuple):
+    """A time in which the wheels turn as they are told, but move the body less."""
+
+    start_s: float = 0.0  # after the last sensor has started
+    span_s: float = 0.0
+    left_grip: float = 0.0  # the share of the wheel's turning that moves the body
+    right_grip: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -30,11 +54,14 @@ class Flaws:
     flicker_hz: float = 100.0
     jpeg_quality: int = 0  # 0 is no compression
     body_in_view: float = 0.0  # the share of the picture's height that the robot itself reaches
+    starts: Starts = Starts()
     odometry_start: Pose = Pose()
     odometry_phase_s: float = 0.0
     distance_error: float = 0.0  # as a share
     turn_error: float = 0.0  # as a share
     veer_rad_per_m: float = 0.0
+    shared_veer_rad_per_m: float = 0.0  # a turn that wheels and gyro both report, falsely
+    slip: Slip = Slip()
     gyro_bias_rad_s: float = 0.0
     gyro_noise_rad_s: float = 0.0
     command_step: float = 0.0  # commands are truncated to multiples of this
@@ -64,7 +91,7 @@ class Rig:
         """Return this seed's robot. Its mount is the same with or without flaws.
 
         A `harsh` robot's camera has, at random, colour, motion blur, flicker, JPEG, and a part of
-        the robot in view.
+        the robot in view; and its sensors start in a random order.
         """
         rng = np.random.default_rng([seed, 1])
         mount = Mount(rng.uniform(0.08, 0.18), rng.uniform(0.02, 0.08), rng.uniform(-0.05, 0.25))
@@ -79,7 +106,7 @@ class Rig:
         )
         if lens.model == "plumb_bob" and not lens.distortion and lens.fx > lens.width / 2:
             lens = replace(lens, distortion=(barrel, -barrel / 4, 0.0, 0.0, 0.0))
-        drawn = _harshened(drawn, extras) if harsh else drawn
+        drawn = replace(_harshened(drawn, extras), starts=Starts.draw(seed)) if harsh else drawn
         return cls(crooked, lens, drawn, rate_hz, seed, colour)
 
     def told(self, config: Config) -> Config:

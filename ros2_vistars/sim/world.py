@@ -10,7 +10,7 @@ from ros2_vistars.core.arrays import Doubles
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.core.records import Frame, Sensed
 from ros2_vistars.core.robot import STOP, Command
-from ros2_vistars.sim.base import Odometer, obeyed
+from ros2_vistars.sim.base import REPORT_HZ, Odometer, obeyed, slipping
 from ros2_vistars.sim.body import Body
 from ros2_vistars.sim.rig import Rig
 from ros2_vistars.sim.scene import Scene
@@ -33,6 +33,7 @@ class World(Protocol):
 
     scene: Scene
     truth: Truth
+    ready_s: float  # by when every sensor has started
 
     def step(self, command: Command) -> Sensed:
         """Obey a command for one frame period, and return what the sensors then deliver."""
@@ -59,14 +60,17 @@ class RiggedWorld(ABC):
         self._odometer = Odometer(rig)
         self._wheels = STOP
         self._turn_rad_s = 0.0
-        self._frames = 0
-        self._cue_s = math.inf if scene.cue else 0.0
+        self._frames = round(rig.flaws.starts.camera_s * rig.rate_hz)
+        self.ready_s = max(rig.flaws.starts) and max(rig.flaws.starts) + 1 / REPORT_HZ
+        self._cue_s = math.inf if scene.cue else self.ready_s
         clearance_m = self._body.clearance_m(scene.start, 0.0)
         self.truth = Truth(scene.start, 0.0, False, clearance_m, self._odometer.pose)
         self.exposure = Exposure(0.0, scene.start)  # of the latest frame
 
     def step(self, command: Command) -> Sensed:
         """Obey a command for one frame period, and return what the sensors then deliver."""
+        if self._frames and not self.truth.time_s:  # the camera starts late
+            self._advance(STOP, round(self._frames / self.rig.rate_hz, 9))
         flaws, start_s = self.rig.flaws, self.truth.time_s
         self._frames += 1
         end_s = round(self._frames / self.rig.rate_hz, 9)
@@ -98,7 +102,9 @@ class RiggedWorld(ABC):
     def _advance(self, wheels: Command, to_s: float) -> None:
         was, self._wheels = self.truth, wheels
         span_s = to_s - was.time_s
-        pose = self._move(wheels, to_s)
+        slip = self.rig.flaws.slip
+        slips = 0 <= was.time_s - self.ready_s - slip.start_s < slip.span_s
+        pose = self._move(slipping(wheels, slip) if slips else wheels, to_s)
         clearance_m = self._body.clearance_m(pose, self._mover_s(to_s))
         touching = clearance_m <= 0
         fell = was.fell or (touching and self._body.edge_m(pose) <= 0)
@@ -106,7 +112,7 @@ class RiggedWorld(ABC):
             pose = was.pose
         moved = pose.since(was.pose)
         self._turn_rad_s = moved.yaw_rad / span_s
-        rolled = wheels if touching else Command(moved.x_m / span_s, self._turn_rad_s)
+        rolled = wheels if touching or slips else Command(moved.x_m / span_s, self._turn_rad_s)
         self._odometer.roll(rolled, self._turn_rad_s, was.time_s, to_s)
         contact = was.contact or touching
         self.truth = Truth(pose, to_s, contact, clearance_m, self._odometer.pose, fell)

@@ -5,11 +5,12 @@ import numpy as np
 import pytest
 
 from ros2_vistars.config import Config
+from ros2_vistars.core.camera import Lens
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.core.robot import STOP, Command
 from ros2_vistars.sim.base import obeyed
 from ros2_vistars.sim.builtin import BuiltinWorld
-from ros2_vistars.sim.rig import Rig
+from ros2_vistars.sim.rig import Flaws, Rig, Slip
 from ros2_vistars.sim.scene import Material, Scene, wall
 from ros2_vistars.sim.suites import make_scene
 
@@ -95,3 +96,50 @@ def test_the_stack_is_told_a_slightly_wrong_mount(seed):
     optical = rig.body_rays() @ rig.mount.rotation()
     landed = rig.lens.project(optical[..., :2] / optical[..., 2:])
     np.testing.assert_allclose(landed, rig.pixels(), atol=1e-3)
+
+
+def test_a_harsh_robots_sensors_start_in_every_order():
+    orders = set()
+    for seed in range(40):
+        rig = Rig.draw(seed, lens=Lens.ideal(32, 24, 62.2), harsh=True)
+        world = BuiltinWorld(Scene((), Material()), rig)
+        sensed = [world.step(STOP)]
+        while world.truth.time_s < world.ready_s:
+            sensed.append(world.step(STOP))
+        odometry, gyro = (
+            next(reading.stamp_s for step in sensed for reading in getattr(step, name))
+            for name in ("odometry", "gyro")
+        )
+        first_s = (sensed[0].frame.stamp_s, odometry, gyro)
+        assert first_s == pytest.approx(rig.flaws.starts, abs=0.08)
+        orders.add(tuple(np.argsort(first_s)))
+    assert len(orders) == 6
+
+
+def test_slip_and_a_shared_veer_fool_the_robots_own_senses():
+    flaws = Flaws(slip=Slip(0.49, 0.5), shared_veer_rad_per_m=0.1)
+    world = BuiltinWorld(Scene((), Material()), Rig(flaws=flaws))
+    sensed = drive(world, AHEAD, 30)
+    assert world.truth.pose == pytest.approx((0.2, 0.0, 0.0))
+    assert world.truth.odometry == pytest.approx((0.3, 0.0045, 0.03), abs=1e-3)
+    assert sensed[-1].gyro[0].yaw_rad_s == pytest.approx(0.02)
+
+
+def test_each_flaw_of_a_cheap_camera_marks_the_picture():
+    def picture(**flaws):
+        world = BuiltinWorld(make_scene("textured", 0), Rig(flaws=Flaws(readout_s=0.02, **flaws)))
+        return drive(world, Command(0.0, 1.0), 2)[-1].frame.image.astype(float)
+
+    def roughness(image, axis):
+        return np.abs(np.diff(image[:100], axis=axis)).mean()
+
+    clean, blurred = picture(), picture(exposure_s=0.025)
+    assert roughness(blurred, 1) / roughness(clean, 1) < 0.7 * roughness(blurred, 0) / roughness(
+        clean, 0
+    )
+    bands = picture(flicker=0.05).mean(axis=1) / clean.mean(axis=1)
+    assert np.abs(np.fft.rfft(bands - 1)).argmax() == 2  # cycles of 100 Hz in the readout
+    steps = np.abs(np.diff(picture(jpeg_quality=20), axis=1))
+    assert steps[:, 7::8].mean() > 1.2 * steps[:, 3::8].mean()
+    changed = (picture(body_in_view=0.1) != clean).any(axis=1)
+    assert changed.argmax() == pytest.approx(216, abs=3)
