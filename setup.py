@@ -25,6 +25,7 @@ MESSAGE_WHEELS = wheels(
 )
 
 OPENCV = "opencv-python-headless>=4.5.4"
+MATPLOTLIB = "matplotlib>=3.6"
 SKLEARN = "scikit-learn>=1.3"
 
 # Succeeds where cv2 came from the system's packages, which pip cannot see, and uses numpy 1.
@@ -50,7 +51,7 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
-    package_data={NAME: ["py.typed"], f"{NAME}.viz": ["*.html", "*.css", "*.js"]},
+    package_data={"": ["py.typed", "*.html", "*.css", "*.js", "*.json", "*.npz", "*.yaml"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
@@ -73,10 +74,17 @@ setup(
         "tqdm>=4.60",
     ],
     extras_require={
-        "all": [*ROS_WHEELS, "dv-processing>=2.0", SKLEARN],
+        "all": [*ROS_WHEELS, "dv-processing>=2.0", MATPLOTLIB, SKLEARN],
+        "plots": [MATPLOTLIB],
         "sparse": [SKLEARN],
         "inivation": ["dv-processing>=2.0"],
-        "test": ["evt3; platform_machine == 'x86_64'", "hypothesis", "playwright", "pytest"],
+        "test": [
+            "evt3; platform_machine == 'x86_64'",
+            "hypothesis",
+            MATPLOTLIB,
+            "playwright",
+            "pytest",
+        ],
         "messages": [*MESSAGE_WHEELS, "catkin_pkg"],
         "lint": ["import-linter", "mypy", "ruff", "types-PyYAML", "types-tqdm"],
     },

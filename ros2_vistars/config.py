@@ -19,6 +19,7 @@ from ros2_vistars.stages.mission.settings import MissionSettings
 from ros2_vistars.stages.recognition.settings import TargetSettings
 from ros2_vistars.stages.route.settings import RouteSettings
 from ros2_vistars.stages.segmentation.settings import SegmentationSettings
+from ros2_vistars.stages.settings import StagesSettings
 from ros2_vistars.stages.steering.settings import SteeringSettings
 
 
@@ -39,6 +40,7 @@ class Config:
     mission: MissionSettings = MissionSettings()
     steering: SteeringSettings = SteeringSettings()
     guard: GuardSettings = GuardSettings()
+    stages: StagesSettings = StagesSettings()
 
     def entries(self) -> Iterator[tuple[str, Value, Spec]]:
         """Yield each setting's dotted name, value and description."""

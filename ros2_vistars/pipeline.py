@@ -1,8 +1,8 @@
 """The wiring table, and the whole chain in one call."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 import cv2
 import numpy as np
@@ -26,25 +26,7 @@ from ros2_vistars.stages.route.stage import RouteStage
 from ros2_vistars.stages.segmentation.stage import SegmentationStage
 from ros2_vistars.stages.steering.movers import Encounter
 from ros2_vistars.stages.steering.stage import SteeringStage
-
-
-class Stage(Protocol):
-    """Records in, one record out, at every step."""
-
-    @property
-    def step(self) -> Callable[..., Any]:
-        """The stage's one method."""
-
-
-class Wire(NamedTuple):
-    """One stage. Its `step` is called with the records in `takes`, then those in `takes_late`."""
-
-    name: str
-    build: Callable[[Config], Stage]
-    takes: tuple[str, ...]
-    gives: str
-    takes_late: tuple[str, ...] = ()  # from the step before; None at first
-
+from ros2_vistars.wiring import Stage, Wire, with_plugins
 
 # `sensed` and `order` come from outside.
 # fmt: off
@@ -89,12 +71,25 @@ class Step:
     intent: records.Intent
     steering: records.Steering
     command: Command = STOP  # what the guard lets through to the wheels
+    extras: dict[str, Any] = field(default_factory=dict)  # from a user's own stages, by name
+
+
+def wiring_for(config: Config) -> tuple[Wire, ...]:
+    """Return `WIRING` with the user's own stages in their places."""
+    return with_plugins(WIRING, config)
+
+
+def builtin_stage(name: str, config: Config) -> Stage:
+    """Return a new stage as `WIRING` builds it, for a plug-in that adds to what it does."""
+    return {wire.name: wire for wire in WIRING}[name].build(config)
 
 
 class Pipeline:
     """All the stages in one process, with no ROS."""
 
-    def __init__(self, config: Config, wiring: Sequence[Wire] = WIRING) -> None:
+    def __init__(self, config: Config, wiring: Sequence[Wire] | None = None) -> None:
+        wiring = wiring_for(config) if wiring is None else wiring
+        self._extras = {wire.gives for wire in wiring} - {wire.gives for wire in WIRING}
         self._stages = [(wire, wire.build(config)) for wire in wiring]
         self._guard = SteppedGuard(config.guard, config.robot)
         self._before: dict[str, Any] = {}
@@ -111,7 +106,11 @@ class Pipeline:
             late = map(self._before.get, wire.takes_late)
             now[wire.gives] = stage.step(*map(now.get, wire.takes), *late)
         self._before = now
-        return Step(**now, command=self._guard.step(sensed, now["steering"].request))
+        command = self._guard.step(sensed, now["steering"].request)
+        if self._extras:
+            usual = {name: now[name] for name in now.keys() - self._extras}
+            return Step(**usual, command=command, extras={n: now[n] for n in self._extras})
+        return Step(**now, command=command)
 
     def taught(self) -> Route:
         """Return what the latest teaching has learnt."""

@@ -16,24 +16,30 @@ from ros2_vistars.core.errors import SettingError
 from ros2_vistars.evaluation.drives.result_log import (
     ResultLog,
     describe,
-    drive_record,
     open_result_log,
 )
 from ros2_vistars.evaluation.drives.summary import scores, table
+from ros2_vistars.evaluation.drives.tables import drive_rows, trajectory_rows
 from ros2_vistars.evaluation.drives.trials import (
     DRIVERS,
     LENSES,
     SIMULATORS,
     Conditions,
     Trial,
+    driver_named,
     run_trials,
 )
 from ros2_vistars.evaluation.studies import STUDIES, Setup, figure_table, run_study
-from ros2_vistars.io.output import replacing, results_folder
+from ros2_vistars.io.output import replacing_all, results_folder
+from ros2_vistars.io.tables import write_table
+from ros2_vistars.pipeline import wiring_for
 from ros2_vistars.sim.rig import Rig
 from ros2_vistars.sim.suites import SUITES, find_barn, make_scene
 
-_LOG_NAME, _RESULTS, _FIGURES = "drives.jsonl", "results.json", "figures.json"
+_LOG_NAME = "drives.jsonl"
+_DRIVE_FILES = _RESULTS, _DRIVES, _TRAJECTORIES = "results.json", "drives.csv", "trajectories.csv"
+_STUDY_FILES = _FIGURES, _FIGURES_TABLE = "figures.json", "figures.csv"
+_DRIVER_CHOICES = f"{', '.join(DRIVERS)} and your own module:Class"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -52,7 +58,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=_driver_names,
         default=["vistars"],
         metavar="A,B",
-        help=f"all, or any of {', '.join(DRIVERS)} (default: vistars)",
+        help=f"all, or any of {_DRIVER_CHOICES} (default: vistars)",
     )
     add("--drives", type=_whole(1, 10_000), default=20, help="seeds for each (default: 20)")
     add(
@@ -89,16 +95,18 @@ def run(args: argparse.Namespace, config: Config) -> int:
     trials = _plan(args, conditions)
     description = describe(conditions)
     resuming = args.out is not None and (args.out / _LOG_NAME).is_file()
-    folder = results_folder(args.out, "bench", [_LOG_NAME, _RESULTS], args.force or resuming)
+    folder = results_folder(args.out, "bench", [_LOG_NAME, *_DRIVE_FILES], args.force or resuming)
     with open_result_log(folder / _LOG_NAME, description, afresh=args.force) as log:
         _drive(trials, conditions, args.jobs, log, folder)
         held = dict(sorted(log.outcomes.items()))
         results = description | {
             "scores": [asdict(score) for score in scores(held)],
-            "drives": [drive_record(*drive) for drive in held.items()],
+            "drives": list(drive_rows(held)),
         }
-        with replacing(folder / _RESULTS) as draft:
-            draft.write_text(json.dumps(results, indent=1) + "\n")
+        with replacing_all(folder, _DRIVE_FILES) as drafts:
+            drafts[_RESULTS].write_text(json.dumps(results, indent=1) + "\n")
+            write_table(drafts[_DRIVES], drive_rows(held))
+            write_table(drafts[_TRAJECTORIES], trajectory_rows(held))
     print(table(scores({trial: held[trial] for trial in trials})))
     print(f"\nEvery drive, with the settings and versions, is in {folder / _RESULTS}")
     return 0
@@ -107,7 +115,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
 def _study(args: argparse.Namespace, config: Config) -> int:
     if others := sorted(set(args.suites) - STUDIES.keys()):
         raise SettingError(f"{others[0]!r} is not a study: run suites and studies separately")
-    folder = results_folder(args.out, "bench", [_FIGURES], args.force)
+    folder = results_folder(args.out, "bench", _STUDY_FILES, args.force)
     setup = Setup(
         config,
         range(args.first_seed, args.first_seed + args.drives),
@@ -121,8 +129,9 @@ def _study(args: argparse.Namespace, config: Config) -> int:
         "seeds": list(setup.seeds),
         "figures": [figure._asdict() for figure in figures],
     }
-    with replacing(folder / _FIGURES) as draft:
-        draft.write_text(json.dumps(results, indent=1) + "\n")
+    with replacing_all(folder, _STUDY_FILES) as drafts:
+        drafts[_FIGURES].write_text(json.dumps(results, indent=1) + "\n")
+        write_table(drafts[_FIGURES_TABLE], results["figures"])
     print(figure_table(figures))
     print(f"\nThe figures, with the settings and versions, are in {folder / _FIGURES}")
     return 0
@@ -133,6 +142,9 @@ def _plan(args: argparse.Namespace, conditions: Conditions) -> list[Trial]:
     suites = SUITES if "all" in args.suites else tuple(dict.fromkeys(args.suites))
     for suite in suites:
         make_scene(suite, args.first_seed, conditions.barn)
+    wiring_for(conditions.config)
+    for name in args.drivers:
+        driver_named(name)
     measured = Rig.draw(0).told(Config()).overrides()
     for name in sorted(measured.keys() & conditions.config.overrides().keys()):
         print(f"vistars: warning: {name} is ignored: each seed has its own mount", file=sys.stderr)
@@ -162,8 +174,8 @@ def _drive(
 
 def _driver_names(text: str) -> list[str]:
     names = list(DRIVERS) if text == "all" else list(dict.fromkeys(text.replace(",", " ").split()))
-    if not names or not DRIVERS.keys() >= set(names):
-        raise argparse.ArgumentTypeError(f"{text!r}: use all, or any of {','.join(DRIVERS)}")
+    if not names or not all(name in DRIVERS or ":" in name for name in names):
+        raise argparse.ArgumentTypeError(f"{text!r}: use all, or any of {_DRIVER_CHOICES}")
     return names
 
 

@@ -1,10 +1,9 @@
 """`vistars compare`: several flow methods on the same frames of one recording."""
 
 import argparse
-import csv
 import json
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from importlib.metadata import version
 from pathlib import Path
 
@@ -26,10 +25,11 @@ from ros2_vistars.evaluation.perception.comparison import (
     medians,
 )
 from ros2_vistars.io.bags.ranges import ranges_ahead
-from ros2_vistars.io.output import replacing, results_folder
+from ros2_vistars.io.output import replacing_all, results_folder
 from ros2_vistars.io.recording import is_bag, open_recording
+from ros2_vistars.io.tables import write_table
 from ros2_vistars.stages.flow.settings import METHODS
-from ros2_vistars.viz.chart import Chart, charts_svg
+from ros2_vistars.viz.chart import Chart, can_draw, charts_svg
 
 _FILES = _SUMMARY, _FRAMES, _PLOTS, _RUN = "summary.csv", "frames.csv", "plots.svg", "run.json"
 _MISSING = {
@@ -71,8 +71,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
 
     summary = medians(table)[:, : len(SUMMED_UP)]
     lines = [[name, *map(_cell, scores)] for name, scores in zip(methods, summary, strict=True)]
-    _write_csv(out / _SUMMARY, ["method", *SUMMED_UP], lines)
-    _write_frames(out / _FRAMES, methods, rows)
+    header = ["method", *SUMMED_UP]
     known = describe(Conditions(config))
     conditions = {
         "recording": {"path": str(path.resolve()), "frames": len(rows), **recording.facts},
@@ -80,15 +79,18 @@ def run(args: argparse.Namespace, config: Config) -> int:
         "settings": known["settings"],
         "versions": {"ros2_vistars": version("ros2_vistars"), **known["versions"]},
     }
-    plots = charts_svg(_charts(methods, rows, table))
-    for name, text in ((_RUN, json.dumps(conditions, indent=1) + "\n"), (_PLOTS, plots)):
-        with replacing(out / name) as draft:
-            draft.write_text(text, encoding="utf-8")
-    _print_table([["method", *SUMMED_UP], *lines])
+    names = [name for name in _FILES if name != _PLOTS or can_draw()]
+    with replacing_all(out, names) as drafts:
+        write_table(drafts[_SUMMARY], (dict(zip(header, line, strict=True)) for line in lines))
+        write_table(drafts[_FRAMES], _frame_rows(methods, rows))
+        drafts[_RUN].write_text(json.dumps(conditions, indent=1) + "\n")
+        if _PLOTS in names:
+            drafts[_PLOTS].write_text(charts_svg(_charts(methods, rows, table)), encoding="utf-8")
+    _print_table([header, *lines])
     for column, note in _MISSING.items():
         if np.isnan(summary[:, SUMMED_UP.index(column)]).all():
             print(note)
-    print(*(out / name for name in _FILES), sep="\n")
+    print(*(out / name for name in names), sep="\n")
     return 0
 
 
@@ -96,20 +98,12 @@ def _cell(value: float) -> str:
     return f"{value:.4g}" if math.isfinite(value) else ""
 
 
-def _write_csv(path: Path, header: list[str], lines: Iterable[list[str]]) -> None:
-    with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(header)
-        writer.writerows(lines)
-
-
-def _write_frames(path: Path, methods: Sequence[str], rows: Sequence[Row]) -> None:
-    lines = (
-        [str(frame), f"{stamp_s - rows[0].stamp_s:.6f}", name, *map(_cell, (*each, scan_ttc_s))]
-        for frame, (stamp_s, scan_ttc_s, scores) in enumerate(rows)
-        for name, each in zip(methods, scores, strict=True)
-    )
-    _write_csv(path, ["frame", "t_s", "method", *Scores._fields, "scan_ttc_s"], lines)
+def _frame_rows(methods: Sequence[str], rows: Sequence[Row]) -> Iterator[dict[str, object]]:
+    for frame, (stamp_s, scan_ttc_s, scores) in enumerate(rows):
+        when = {"frame": frame, "t_s": f"{stamp_s - rows[0].stamp_s:.6f}"}
+        for name, each in zip(methods, scores, strict=True):
+            numbers = each._asdict() | {"scan_ttc_s": scan_ttc_s}
+            yield when | {"method": name} | {key: _cell(value) for key, value in numbers.items()}
 
 
 def _charts(methods: Sequence[str], rows: Sequence[Row], table: Doubles) -> list[Chart]:

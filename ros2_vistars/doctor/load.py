@@ -10,7 +10,8 @@ import numpy as np
 from ros2_vistars.config import Config
 from ros2_vistars.core.records import Order, Sensed, Task
 from ros2_vistars.doctor.findings import Finding, fault, ok, warning
-from ros2_vistars.pipeline import WIRING, Pipeline, Wire, warm_up
+from ros2_vistars.pipeline import Pipeline, warm_up, wiring_for
+from ros2_vistars.wiring import Wire
 
 _LIGHTER = "lower camera.working_pixels or the camera's rate, or run the stages on a laptop"
 
@@ -30,8 +31,9 @@ def check_load(steps: Sequence[Sensed], period_s: float, config: Config) -> Iter
     """Wander through some frames, and compare the CPU time of a step with the camera's period."""
     config = config.updated({"camera.hfov_deg": config.camera.hfov_deg or 60})
     warm_up(config)
-    times_s: dict[str, list[float]] = {wire.name: [] for wire in WIRING}
-    wiring = [wire._replace(build=partial(_Timed, wire, times_s[wire.name])) for wire in WIRING]
+    wires = wiring_for(config)
+    times_s: dict[str, list[float]] = {wire.name: [] for wire in wires}
+    wiring = [wire._replace(build=partial(_Timed, wire, times_s[wire.name])) for wire in wires]
     pipeline = Pipeline(config, wiring)
     for sensed in steps:
         pipeline.step(sensed, Order(1, Task.WANDER))

@@ -1,9 +1,9 @@
 """The one episode runner: any driver in any world, scored from the world's truth."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Protocol
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Protocol
 
 from ros2_vistars.core.records import Order, Sensed, State, Status, Task
 from ros2_vistars.core.robot import STOP, Command
@@ -14,6 +14,7 @@ from ros2_vistars.sim.world import Truth, World
 ARRIVAL_M = 0.15
 _SLOWEST_WANDER_M_S = 0.05  # on average: standing still is no way to avoid contact
 _RETRY_AFTER_S = 2.0
+_TRAJECTORY_STEP_S = 0.1  # 2 cm at full speed
 _FINAL = (State.ARRIVED, State.BLOCKED, State.LOST)
 
 
@@ -22,6 +23,19 @@ class Driver(Protocol):
 
     def step(self, sensed: Sensed, order: Order) -> tuple[Command, Status]:
         """Return the command for the next frame period, and the driver's own account of itself."""
+
+
+class TrajectoryPoint(NamedTuple):
+    """Where the robot truly was, in the world's frame, and what its driver then said."""
+
+    t_s: float
+    x_m: float
+    y_m: float
+    yaw_rad: float
+    clearance_m: float
+    linear_m_s: float
+    angular_rad_s: float
+    state: str
 
 
 @dataclass(frozen=True)
@@ -36,6 +50,7 @@ class Outcome:
     clearance_m: float  # the least on the way
     time_ratio: float | None  # against a straight drive at 0.2 m/s, if it arrived
     miss_m: float | None  # from the true goal, which includes odometry's drift
+    trajectory: Sequence[TrajectoryPoint] = field(default=(), repr=False)
 
     @property
     def contact(self) -> bool:
@@ -67,12 +82,15 @@ def run_episode(
     scene, order, start = world.scene, order or first_order(world), world.truth
     command, ending, distance_m, clearance_m = STOP, "", 0.0, start.clearance_m
     retries, retry_s = scene.retries, math.inf
+    trajectory: list[TrajectoryPoint] = []
     while not ending:
         before = world.truth
         command, status = driver.step(world.step(command), order)
         truth = world.truth
         distance_m += truth.pose.distance_m(before.pose.x_m, before.pose.y_m)
         clearance_m = min(clearance_m, 0.0 if truth.contact else truth.clearance_m)
+        if len(trajectory) * _TRAJECTORY_STEP_S <= truth.time_s - start.time_s:
+            trajectory.append(_point(truth, start.time_s, command, status))
         if watch:
             watch(truth)
         if status.state is State.BLOCKED and retries and retry_s == math.inf:
@@ -102,9 +120,15 @@ def run_episode(
             ending = "missed"
         if ending == "arrived":
             time_ratio = time_s * CRUISE_M_S / max(start.pose.distance_m(*scene.goal_m), ARRIVAL_M)
-    return Outcome(
-        ending, ending == wanted, str(status), time_s, distance_m, clearance_m, time_ratio, miss_m
-    )
+    if (last := _point(truth, start.time_s, command, status)) != trajectory[-1]:
+        trajectory.append(last)
+    measures = (time_s, distance_m, clearance_m, time_ratio, miss_m)
+    return Outcome(ending, ending == wanted, str(status), *measures, trajectory)
+
+
+def _point(truth: Truth, start_s: float, command: Command, status: Status) -> TrajectoryPoint:
+    numbers = (truth.time_s - start_s, *truth.pose, truth.clearance_m, *command)
+    return TrajectoryPoint._make([*(round(float(n), 4) for n in numbers), status.state.value])
 
 
 def _miss_m(truth: Truth, order: Order, scene: Scene) -> float:

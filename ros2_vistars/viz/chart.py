@@ -1,20 +1,25 @@
-"""Line charts, two to a row, as one SVG."""
+"""Line charts, two to a row, drawn with matplotlib."""
 
-import html
+import importlib.util
+import io
+import logging
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ros2_vistars.viz import palette
+_CHART_INCHES = (5.4, 2.6)
+_STYLE = {
+    "svg.fonttype": "none",  # text stays text, which can be searched and edited
+    "svg.hashsalt": "vistars",  # the same figure gives the same bytes
+    "text.parse_math": False,  # a method's name may hold a dollar sign
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+}
 
-_WIDTH, _HEIGHT, _LEFT, _TOP, _PLOT = 520, 220, 52, 30, (330, 150)
-_COLOURS = (
-    *(palette.PATH, palette.HEADING, palette.OBSTACLE, palette.FLOOR),
-    *(palette.MOVER, palette.FLOW, palette.INK, palette.MUTED),
-)
-_MOST_POINTS = 600
+_log = logging.getLogger(__name__)
 
 
 class Chart(NamedTuple):
@@ -25,52 +30,34 @@ class Chart(NamedTuple):
     x: ArrayLike
     curves: Mapping[str, ArrayLike]
     ceiling: float = np.inf  # higher values are drawn at the top
+    shaded: tuple[float, float] | None = None  # a stretch of the axis
+
+
+def can_draw() -> bool:
+    """Return whether matplotlib is installed, and if not, say how to get it."""
+    if importlib.util.find_spec("matplotlib") is None:
+        _log.warning('no figure is drawn without matplotlib: pip install "ros2_vistars[plots]"')
+        return False
+    return True
 
 
 def charts_svg(charts: Sequence[Chart]) -> str:
-    """Return the figure."""
-    groups = "".join(
-        f'<g transform="translate({i % 2 * _WIDTH} {i // 2 * _HEIGHT})">{_chart(each)}</g>\n'
-        for i, each in enumerate(charts)
-    )
-    return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" font-family="sans-serif" font-size="11" '
-        f'viewBox="0 0 {2 * _WIDTH} {(len(charts) + 1) // 2 * _HEIGHT}">'
-        f'<rect width="100%" height="100%" fill="{palette.PANEL}"/>\n{groups}</svg>\n'
-    )
+    """Return the figure as SVG."""
+    import matplotlib
+    from matplotlib.figure import Figure
 
-
-def _chart(chart: Chart) -> str:
-    (width, height), x = _PLOT, np.asarray(chart.x, float)
-    curves = np.minimum(np.array(list(chart.curves.values()), float), chart.ceiling)
-    known = np.append(curves[np.isfinite(curves)], 0.0)
-    low, high = known.min(), known.max()
-    parts = [
-        f'<rect x="{_LEFT}" y="{_TOP}" width="{width}" height="{height}" fill="none" '
-        f'stroke="{palette.RULE}"/>',
-        _text(chart.title, _LEFT, _TOP - 10, palette.INK),
-        _text(f"{high:.3g}", 10, _TOP + 8),
-        _text(f"{low:.3g}", 10, _TOP + height),
-        _text(f"{x.min():.3g}", _LEFT, _TOP + height + 14),
-        _text(chart.x_label, _LEFT + 90, _TOP + height + 14),
-        _text(f"{x.max():.3g}", _LEFT + width - 16, _TOP + height + 14),
-    ]
-    kept = slice(None, None, len(x) // _MOST_POINTS + 1)
-    xs = _LEFT + width * (x - x.min()) / max(np.ptp(x), 1e-9)
-    for index, (name, curve) in enumerate(zip(chart.curves, curves, strict=True)):
-        colour = _COLOURS[index % len(_COLOURS)]
-        ys = _TOP + height * (high - curve) / max(high - low, 1e-9)
-        parts.append(f'<path d="{_path(xs[kept], ys[kept])}" fill="none" stroke="{colour}"/>')
-        parts.append(_text(name, _LEFT + width + 8, _TOP + 10 + 14 * index, colour))
-    return "".join(parts)
-
-
-def _path(xs: np.ndarray, ys: np.ndarray) -> str:
-    known = np.isfinite(ys)
-    joined = np.append(False, known[:-1])
-    points = zip(xs[known], ys[known], joined[known], strict=True)
-    return "".join(f"{'L' if on else 'M'}{x:.1f} {y:.1f}" for x, y, on in points)
-
-
-def _text(words: str, x: float, y: float, colour: str = palette.MUTED) -> str:
-    return f'<text x="{x:.0f}" y="{y:.0f}" fill="{colour}">{html.escape(words)}</text>'
+    rows = max((len(charts) + 1) // 2, 1)
+    with matplotlib.rc_context(_STYLE):
+        figure = Figure((2 * _CHART_INCHES[0], rows * _CHART_INCHES[1]), layout="constrained")
+        for place, chart in enumerate(charts, start=1):
+            axes = figure.add_subplot(rows, 2, place, title=chart.title, xlabel=chart.x_label)
+            lines = [
+                axes.plot(chart.x, np.minimum(curve, chart.ceiling), linewidth=1)[0]
+                for curve in chart.curves.values()
+            ]
+            if chart.shaded:
+                axes.axvspan(*chart.shaded, color="0.9", zorder=0)
+            axes.legend(lines, chart.curves, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+        svg = io.StringIO()
+        figure.savefig(svg, format="svg", metadata={"Date": None})
+    return svg.getvalue()

@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import pytest
 
 from ros2_vistars.cli.main import main
@@ -27,6 +28,14 @@ def test_workers_and_a_resumed_run_give_the_same_drives(tmp_path, capsys):
     assert [drive["seed"] for drive in whole["drives"]] == [4000, 4001]
     assert whole["settings"]["steering.speed_m_s"] == 0.2
     assert whole["versions"]["numba"]
+    for name in ("drives.csv", "trajectories.csv"):
+        assert (tmp_path / "whole" / name).read_text() == (tmp_path / "parts" / name).read_text()
+    table = np.genfromtxt(tmp_path / "parts/trajectories.csv", delimiter=",", names=True)
+    path, drive = table[table["seed"] == 4000], whole["drives"][0]
+    length_m = np.hypot(np.diff(path["x_m"]), np.diff(path["y_m"])).sum()
+    assert (length_m, path["t_s"][-1]) == pytest.approx(
+        (drive["distance_m"], drive["time_s"]), abs=0.02
+    )
 
 
 @pytest.mark.parametrize(

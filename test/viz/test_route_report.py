@@ -31,4 +31,4 @@ def test_the_plot_of_experiment_1_is_an_svg():
     time_s = np.linspace(0.0, 20.0, 50)
     panel = Panel("a < b", time_s, (2.0, 4.0), np.cos(time_s) + 1, np.ones((50, 2)))
     figure = ElementTree.fromstring(mbon_figure([panel] * 4))
-    assert len(figure.findall(".//{*}polyline")) == 12
+    assert "".join(figure.itertext()).count("a < b: rate, Hz") == 4

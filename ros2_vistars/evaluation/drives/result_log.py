@@ -7,7 +7,6 @@ import os
 import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
 from pathlib import Path
 from typing import IO, Any
 
@@ -66,7 +65,7 @@ class ResultLog:
     def add(self, trial: Trial, outcome: Outcome) -> None:
         """Keep one drive."""
         self.outcomes[trial] = outcome
-        self._append(drive_record(trial, outcome))
+        self._append(trial._asdict() | vars(outcome))
 
     def _append(self, record: dict[str, Any]) -> None:
         self._file.write(json.dumps(record).encode() + b"\n")
@@ -101,11 +100,6 @@ def open_result_log(
         if afresh:
             file.truncate(0)
         yield ResultLog(file, description)
-
-
-def drive_record(trial: Trial, outcome: Outcome) -> dict[str, Any]:
-    """Return one drive as plain data."""
-    return trial._asdict() | asdict(outcome)
 
 
 def _first_change(earlier: dict[str, Any], now: dict[str, Any]) -> str:

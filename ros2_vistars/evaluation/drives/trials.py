@@ -17,6 +17,7 @@ from joblib import Parallel, delayed, parallel_config
 
 from ros2_vistars.config import Config
 from ros2_vistars.core.camera import Lens
+from ros2_vistars.core.plugins import construct, load_class
 from ros2_vistars.evaluation.drives.baselines import BalanceDriver, BlindDriver
 from ros2_vistars.evaluation.drives.drivers import PipelineDriver
 from ros2_vistars.evaluation.drives.range_baseline import RangeDriver
@@ -63,13 +64,21 @@ class Conditions:
     harsh: bool = True  # the looks of real rooms and cameras, at random
 
 
+def driver_named(name: str) -> Callable[[Config, RiggedWorld], Driver]:
+    """Return what builds one of `DRIVERS`, or a user's `module:Class`, which sees no world."""
+    if name in DRIVERS:
+        return DRIVERS[name]
+    kind = load_class(name, "the driver", "step")
+    return lambda config, _: construct(kind, config)
+
+
 def run_trial(trial: Trial, conditions: Conditions) -> Outcome:
     """Run one drive in this process."""
     scene = make_scene(trial.suite, trial.seed, conditions.barn, conditions.harsh)
     rig = Rig.draw(trial.seed, conditions.flaws, LENSES[conditions.lens], harsh=conditions.harsh)
     rig = fitted(rig, conditions.sensor)
     with closing(SIMULATORS[conditions.simulator](scene, rig)) as world:
-        driver = DRIVERS[trial.driver](rig.told(conditions.config), world)
+        driver = driver_named(trial.driver)(rig.told(conditions.config), world)
         return run_episode(sensing(world, conditions.sensor), driver)
 
 

@@ -13,7 +13,7 @@ from ros2_vistars.stages.flow.detectors.methods import GradientFlow
 from ros2_vistars.stages.flow.matching import log_image
 from ros2_vistars.stages.flow.patch import grid_shape
 from ros2_vistars.stages.flow.settings import FlowSettings
-from ros2_vistars.viz.chart import Chart, charts_svg
+from ros2_vistars.viz.chart import Chart, can_draw, charts_svg
 
 _PLAIN = (1.0, 1.0, 0.0)  # the weights that make the correlator a plain product
 _SPEEDS_PX = np.linspace(0, 6, 25)
@@ -110,9 +110,9 @@ def study(setup: Setup) -> Iterator[Figure]:
     charts = [gratings(), gratings(inverted=True)]
     if scenes := natural_scenes(setup):
         charts += [under_noise(scenes), normalised(scenes), third_order(scenes), dimmed(scenes[0])]
-    if setup.folder:
+    if setup.folder and can_draw():
         (setup.folder / "detector_claims.svg").write_text(charts_svg(charts))
-    for title, x_label, xs, curves, _ in charts:
+    for title, x_label, xs, curves, *_ in charts:
         for name, curve in curves.items():
             x, y = np.asarray(xs), np.asarray(curve)
             for index in sorted({0, int(np.abs(y).argmax()), len(y) - 1}):

@@ -24,6 +24,7 @@ from ros2_vistars.stages.route import circuit
 from ros2_vistars.stages.route.network import CONTROL, PLACE, SEQUENCE, Axons, KenyonCells, Response
 from ros2_vistars.stages.route.plasticity import learn
 from ros2_vistars.stages.route.retina import Retina, field_of
+from ros2_vistars.viz.chart import can_draw
 from ros2_vistars.viz.mushroom_plot import Panel, mbon_figure
 
 RUN_M, SPEED_M_S = 4.0, 0.2
@@ -60,7 +61,7 @@ def study(setup: Setup) -> Iterator[Figure]:
                     scores.setdefault((name, reading), []).append(area)
                 if run is second:
                     panels.append(_panel(run, responses, start_m, length_m))
-        if setup.folder and seed == setup.seeds[0]:
+        if setup.folder and seed == setup.seeds[0] and can_draw():
             (setup.folder / PLOT).write_text(mbon_figure(panels), encoding="utf-8")
     for (name, reading), areas in scores.items():
         yield Figure(f"Experiment 1, {name}", reading, float(np.mean(areas)), "AUC")

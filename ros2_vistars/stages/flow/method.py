@@ -1,10 +1,9 @@
 """What a flow method must do, and finding one by its name or path."""
 
-import pkgutil
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from ros2_vistars.core.arrays import Bytes, Floats
-from ros2_vistars.core.errors import SettingError
+from ros2_vistars.core.plugins import load_class
 from ros2_vistars.stages.flow.settings import DETECTORS, METHODS, FlowSettings
 
 
@@ -38,12 +37,5 @@ class GridMethod(FlowMethod, Protocol):
 def load_method(name: str, settings: FlowSettings | None = None) -> FlowMethod:
     """Return a new instance of the method with this name or `module:Class` path."""
     arguments = (settings or FlowSettings(),) if name in DETECTORS else ()
-    try:
-        method = pkgutil.resolve_name(METHODS.get(name, name))(*arguments)
-    except Exception as error:  # a user's module can raise anything
-        raise SettingError(
-            f"flow.method {name!r} cannot be loaded ({error}): check it and PYTHONPATH"
-        ) from error
-    if not isinstance(method, FlowMethod):
-        raise SettingError(f"flow.method {name!r} needs a method dense(first, second)")
+    method: FlowMethod = load_class(METHODS.get(name, name), "flow.method", "dense")(*arguments)
     return method
