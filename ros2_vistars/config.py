@@ -14,6 +14,7 @@ from ros2_vistars.stages.flow.settings import FlowSettings
 from ros2_vistars.stages.guard.settings import GuardSettings
 from ros2_vistars.stages.heading.settings import HeadingSettings
 from ros2_vistars.stages.ingest.settings import CameraSettings, EventsSettings
+from ros2_vistars.stages.looming.settings import LoomingSettings
 from ros2_vistars.stages.memory.settings import MemorySettings
 from ros2_vistars.stages.mission.settings import MissionSettings
 from ros2_vistars.stages.recognition.settings import TargetSettings
@@ -32,6 +33,7 @@ class Config:
     robot: RobotSettings = RobotSettings()
     flow: FlowSettings = FlowSettings()
     heading: HeadingSettings = HeadingSettings()
+    looming: LoomingSettings = LoomingSettings()
     contours: ContoursSettings = ContoursSettings()
     segmentation: SegmentationSettings = SegmentationSettings()
     memory: MemorySettings = MemorySettings()

@@ -10,6 +10,7 @@ import numpy as np
 from ros2_vistars.config import Config
 from ros2_vistars.core import records
 from ros2_vistars.core.camera import Lens
+from ros2_vistars.core.looming import Looming
 from ros2_vistars.core.obstacles import Mover, Segments, Surroundings
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.core.robot import STOP, Command
@@ -19,6 +20,7 @@ from ros2_vistars.stages.flow.stage import FlowStage
 from ros2_vistars.stages.guard.stepped import SteppedGuard
 from ros2_vistars.stages.heading.stage import HeadingStage
 from ros2_vistars.stages.ingest.stage import IngestStage
+from ros2_vistars.stages.looming.stage import LoomingStage, warm_up_growth
 from ros2_vistars.stages.memory.stage import MemoryStage
 from ros2_vistars.stages.mission.stage import MissionStage
 from ros2_vistars.stages.recognition.stage import RecognitionStage
@@ -37,6 +39,8 @@ WIRING = (
          takes=("view",), takes_late=("motion",), gives="flow"),
     Wire("heading", lambda c: HeadingStage(c.heading),
          takes=("flow",), gives="motion"),
+    Wire("looming", lambda c: LoomingStage(c.looming, c.robot),
+         takes=("view", "flow", "motion"), gives="looming"),
     Wire("segmentation", lambda c: SegmentationStage(c.segmentation, c.robot, c.contours),
          takes=("view", "flow", "motion"), gives="segments"),
     Wire("memory", lambda c: MemoryStage(c.memory, c.robot),
@@ -64,6 +68,7 @@ class Step:
     view: records.View
     flow: records.Flow
     motion: records.SelfMotion
+    looming: Looming
     segments: Segments
     surroundings: Surroundings
     cue: records.Cue
@@ -123,6 +128,7 @@ def warm_up(config: Config) -> None:
     for with_odometry in (True, False):
         _rehearse(config, records.Order(1, records.Task.GOAL, (2.0, 0.0)), with_odometry)
     _rehearse_events(config)
+    warm_up_growth()
     Encounter(Mover(1.0, 0.0, 0.0, 0.0, 0.0), Pose(), 0.0).passes_by()
     if config.target.pictures:
         picture = np.random.default_rng(0).integers(0, 256, (48, 48), dtype=np.uint8)

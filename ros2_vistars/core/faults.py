@@ -48,6 +48,11 @@ class FaultKind(Enum):
         "odometry's stamps are {:.1f} s {} the camera's: "
         "check that the base is running and that both use one clock",
     )
+    MOUNT_AT_LIMIT = (
+        State.FAULT,
+        "the camera is far from where the settings put it: "
+        "measure camera.height_m and camera.pitch_rad, or run `vistars calibrate`",
+    )
     JUMPED = State.FAULT, "odometry or the clock jumped, which ended the drive: give it again"
 
     # Found by the ROS nodes, which see what fails to arrive.

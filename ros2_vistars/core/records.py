@@ -224,7 +224,6 @@ class SelfMotion:
     nearness: Floats  # (rows, columns) 1/m, the inverse depth of a still surface
     nearness_variance: Floats
     stalled: bool = False  # the wheels turn while the image stands still
-    mount_at_limit: bool = False  # the camera is far from where the settings say it is
     fault: "Fault | None" = None  # why this estimate cannot be driven on
 
 

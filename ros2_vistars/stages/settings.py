@@ -17,6 +17,7 @@ class StagesSettings(Settings):
     ingest: str = _replacement("view")
     flow: str = _replacement("flow")
     heading: str = _replacement("motion")
+    looming: str = _replacement("looming")
     segmentation: str = _replacement("segments")
     memory: str = _replacement("surroundings")
     route: str = _replacement("cue")

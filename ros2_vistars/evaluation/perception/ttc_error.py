@@ -31,7 +31,7 @@ def study(setup: Setup) -> Iterator[Figure]:
         ):
             yield Figure(f"Time to contact error, {suite}", method, median_percent(column), "%")
     if folder := setup.data("ttc/kitti_approach"):
-        error = median_percent(_kitti(setup.config, folder))
+        error = median_percent(kitti_ratios(setup.config, folder))
         yield Figure("Time to contact error, KITTI", "image alone", error, "%")
 
 
@@ -63,10 +63,11 @@ def _rendered(config: Config, suite: str, seed: int) -> Iterator[tuple[float, fl
             yield first, second
 
 
-def _kitti(config: Config, folder: Path) -> np.ndarray:
+def kitti_ratios(config: Config, folder: Path) -> np.ndarray:
+    """Return measured over true time to contact, for each frame with a true one."""
     truth = np.genfromtxt(folder / "lead_car.csv", delimiter=",", names=True)
     truth = truth[np.isfinite(truth["ttc_s"])]
     pipeline = Pipeline(config)
     with open_recording(folder, config, fps=10.0) as recording:
-        ttc_s = np.array([pipeline.step(sensed, Order()).segments.ttc_s for sensed in recording])
+        ttc_s = np.array([pipeline.step(sensed, Order()).looming.ttc_s for sensed in recording])
     return ttc_s[truth["frame"].astype(int)] / truth["ttc_s"]

@@ -12,7 +12,9 @@ from ros2_vistars.stages.heading.cells import EX, EY, X, Y
 _LOWEST_DIP = 0.05  # nearer the horizon, floor and wall expand alike
 _DEPTH_ERROR = 0.02  # no cell measures its inverse depth to better than this share
 _DIP_ERROR_RAD = 0.002  # a cell's error grows towards the horizon, as this over its dip
-_TOLERANCES = (0.06, 0.03, 0.015, 0.008)  # of the plane's error in dip, fit by fit
+_TOLERANCES = (0.05, 0.02, 0.008, 0.004, 0.004)  # of the plane's error in dip, fit by fit
+_TOO_NEAR_CHI2 = 1.5  # a cell that is too near is soon doubted, since things stand on the floor
+_TOO_FAR_CHI2 = 4.0
 _START_INFORMATION = 25.0  # holds the fit where the cells say nothing, as 0.2 rad would
 
 _CLEAR_SIGMAS = 5.0  # flow this far from zero is surely flow
@@ -40,7 +42,8 @@ def fit_plane(
                 continue
             noise = variance[i] + (_DEPTH_ERROR * dip) ** 2 + (_DIP_ERROR_RAD / dip) ** 2
             error = inverse_depth[i] - (plane[0] * x + plane[1] * y + plane[2])
-            weight = 1 / (1 + error**2 / (3 * (noise + tolerance**2))) ** 2 / noise
+            outlier = _TOO_NEAR_CHI2 if error > 0 else _TOO_FAR_CHI2
+            weight = 1 / (1 + error**2 / (outlier * (noise + tolerance**2))) ** 2 / noise
             wx, wy, excess = weight * x, weight * y, inverse_depth[i] - dip
             xx, xy, xz, yy, yz = xx + wx * x, xy + wx * y, xz + wx, yy + wy * y, yz + wy
             zz, bx, by, bz = zz + weight, bx + wx * excess, by + wy * excess, bz + weight * excess

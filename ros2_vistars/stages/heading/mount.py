@@ -10,6 +10,7 @@ import numpy as np
 
 from ros2_vistars.core.arrays import Doubles
 from ros2_vistars.core.camera import Mount
+from ros2_vistars.core.faults import Fault, FaultKind
 
 ANGLE_LIMIT_RAD = 0.2  # a mount that is further than this from the given one was not measured
 HEIGHT_LIMIT = 2.0  # likewise, as a factor either way
@@ -80,6 +81,11 @@ class MountTracker:
         return self._floor.mean
 
     @property
+    def fault(self) -> Fault | None:
+        """The fault to report while the mount is at a limit."""
+        return Fault(FaultKind.MOUNT_AT_LIMIT) if self.at_limit else None
+
+    @property
     def sd_rad(self) -> float:
         """How far off the direction of travel may be, because of the mount."""
         return math.sqrt(self._yaw.covariance[0, 0])
@@ -96,15 +102,16 @@ class MountTracker:
         self._floor.update(plane - self.plane, np.linalg.solve(shared, information))
         self._apply_limits()
 
-    def see_heading(self, direction: Doubles, left_rad: float, variance: float) -> None:
-        """Learn from a direction of travel that is `left_rad` from where the mount puts it.
-
-        The robot travels along the floor, so the direction also shows the pitch.
-        """
+    def see_level(self, direction: Doubles, variance: float) -> None:
+        """Learn from a direction of travel, which lies along the floor and so shows the pitch."""
         dip = direction @ self.plane
         level = direction - self.plane * (dip / (self.plane @ self.plane))
         self._floor.update(-dip * level / (level @ level), np.outer(level, level) / variance)
-        self._yaw.update(np.array([-left_rad]), np.array([[1 / variance]]))
+        self._apply_limits()
+
+    def see_yaw(self, right_rad: float, variance: float) -> None:
+        """Learn from a direction of travel that is `right_rad` from where the mount puts it."""
+        self._yaw.update(np.array([right_rad]), np.array([[1 / variance]]))
         self._apply_limits()
 
     def _mount_of(self, plane: Doubles) -> Mount:

@@ -10,7 +10,7 @@ from ros2_vistars.core.camera import Mount
 from ros2_vistars.core.records import Flow, SelfMotion, Stride
 from ros2_vistars.stages.heading import floor, spirals
 from ros2_vistars.stages.heading.estimators import ESTIMATORS, Expected, Fit
-from ros2_vistars.stages.heading.mount import MountTracker
+from ros2_vistars.stages.heading.mount import ANGLE_LIMIT_RAD, MountTracker
 from ros2_vistars.stages.heading.refine import in_units, read
 from ros2_vistars.stages.heading.settings import HeadingSettings
 
@@ -24,7 +24,7 @@ _SPIRAL_S = 0.3  # shake bends each frame's flow, so the spiral cells integrate 
 _SPIRAL_HEIGHTS = 3.0  # a path of this radius bends the near floor's flow by about 45 degrees
 _FLOOR_SHARE = 0.1
 _LEARN_EVERY_HEIGHTS = 0.25  # of travel: spans that overlap more than this tell the mount no more
-_HEADING_SD_RAD = 0.025  # of one frame's heading, on real footage
+_HEADING_SD_RAD = 0.016  # of one frame's heading, on real footage
 _RETRY_S = 5.0  # a mount at its limit is forgotten after this long at rest, for a new attempt
 _FEWEST_SURE = 8  # cells that must agree on the sense of travel, beyond those that disagree
 
@@ -48,13 +48,16 @@ class HeadingStage:
         self._rotation_rad_s = np.zeros(3)
         self._spirality_rad = math.nan
         self._unlearned_m = self._rested_s = 0.0
+        self._has_had_odometry = False
 
     def step(self, flow: Flow) -> SelfMotion:
         """Return the self-motion over one flow field."""
         is_resting = flow.stride is None or abs(flow.stride.last.x_m) < _SLIP_M
         self._rested_s = self._rested_s + flow.step_s if is_resting else 0.0
         gives_up = self._tracker.at_limit and self._rested_s > _RETRY_S
-        if gives_up or flow.camera.mount != self._tracker.given:
+        gains_odometry = flow.stride is not None and not self._has_had_odometry
+        self._has_had_odometry |= gains_odometry  # until then, someone may have carried the robot
+        if gives_up or gains_odometry or flow.camera.mount != self._tracker.given:
             self._tracker = MountTracker(flow.camera.mount)
         expected = self._from_odometry(flow.stride) if flow.stride else self._from_habit(flow)
         fit = self._estimate(flow, expected) if flow.span_s else None
@@ -125,10 +128,7 @@ class HeadingStage:
         metres, share = floor.floor_travel_m(fit.cells, maps[0], maps[1], plane)
         sees_floor = share > _FLOOR_SHARE  # a few marks on a plain floor would lead it astray
 
-        self._unlearned_m += abs(flow.stride.last.x_m)
-        is_long = flow.stride.whole.x_m > 0.2 * mount.height_m
-        if is_long and self._unlearned_m > _LEARN_EVERY_HEIGHTS * mount.height_m:
-            self._unlearned_m = 0.0
+        if self._is_time_to_learn(flow.stride.whole.x_m, flow):
             self._learn_from_heading(flow.stride, expected, fit)
             if sees_floor and travel.sd_m < 0.08 * travel.metres:
                 unit_m = self._tracker.given.height_m
@@ -139,6 +139,26 @@ class HeadingStage:
             return travel._replace(metres=metres, sd_m=0.0), False
         return travel, False
 
+    def _is_time_to_learn(self, forward_m: float, flow: Flow) -> bool:
+        height_m = self._tracker.mount.height_m
+        self._unlearned_m += forward_m * flow.step_s / flow.span_s * (forward_m > 0)
+        if forward_m < 0.2 * height_m or self._unlearned_m < _LEARN_EVERY_HEIGHTS * height_m:
+            return False
+        self._unlearned_m = 0.0
+        return True
+
+    def _learn_unaided(self, fit: Fit, metres: float) -> None:
+        """Learn the pitch, if the floor flows and the camera moves as a wheeled robot's does.
+
+        The yaw is left alone: with no odometry, a sideways heading and a turn look much alike.
+        """
+        mount = self._tracker.mount
+        to_body = mount.rotation()
+        if to_body[0] @ fit.direction > math.cos(ANGLE_LIMIT_RAD):
+            variance = fit.covariance[5, 5] + _HEADING_SD_RAD**2
+            variance += (mount.height_m * (to_body[2] @ fit.turn_rad) / metres) ** 2
+            self._tracker.see_level(fit.direction, variance)
+
     def _learn_from_heading(self, stride: Stride, expected: Expected, fit: Fit) -> None:
         """Take the prior back out of the fit, or the tracker would hear its own opinion."""
         kept = max(fit.covariance[4, 4], fit.covariance[5, 5]) / expected.direction_sd_rad**2
@@ -147,13 +167,11 @@ class HeadingStage:
             swing_rad = _LEVER_M * stride.whole.yaw_rad / stride.whole.x_m
             variance = expected.direction_sd_rad**2 * kept / (1 - kept)
             variance += _HEADING_SD_RAD**2 + swing_rad**2
-            self._tracker.see_heading(fit.axes[2] + correction, -fit.axes[0] @ correction, variance)
+            self._tracker.see_level(fit.axes[2] + correction, variance)
+            self._tracker.see_yaw(fit.axes[0] @ correction, variance)
 
     def _unaided(self, flow: Flow, fit: Fit, maps: Floats) -> _Travel:
-        """Take the sense of travel from the sign of depth, and distance from the floor.
-
-        The mount learns nothing here: with no wheels, nothing says that the camera is on a floor.
-        """
+        """Take the sense of travel from the sign of depth, and distance from the floor."""
         rotation = fit.turn_rad / flow.span_s
         near, variance = maps[:2]
         sure = near[near * near > 9 * variance]
@@ -166,9 +184,12 @@ class HeadingStage:
         last = sign * fit.direction
         last = last + lead_rad[[1, 2, 0]] * last[[2, 0, 1]] - lead_rad[[2, 0, 1]] * last[[1, 2, 0]]
         mount = self._tracker.mount
-        metres, _ = floor.floor_travel_m(
+        metres, share = floor.floor_travel_m(
             fit.cells, sign * near, variance, self._tracker.mount.floor()
         )
+        can_learn = sign > 0 and share > _FLOOR_SHARE and not self._has_had_odometry
+        if can_learn and self._is_time_to_learn(metres, flow):
+            self._learn_unaided(fit, metres)
         if math.isnan(metres):  # no floor in sight: call the middling depth ten camera heights
             metres = 10 * mount.height_m * float(np.median(np.abs(sure)))
         return _Travel(sign * metres, last, rotation)
@@ -206,7 +227,7 @@ class HeadingStage:
             expansion=grids[2],
             expansion_variance=grids[3],
             stalled=stalled,
-            mount_at_limit=self._tracker.at_limit,
+            fault=self._tracker.fault,
         )
 
 
@@ -222,7 +243,7 @@ def _unknown(flow: Flow, tracker: MountTracker) -> SelfMotion:
         rotation_rad_s=np.full(3, math.nan),
         curvature_per_m=math.nan,
         mount=tracker.mount,
-        mount_at_limit=tracker.at_limit,
+        fault=tracker.fault,
         turn_rad=np.zeros(3),
         turn_covariance=np.eye(3),
         travel_m=np.zeros(3),

@@ -34,7 +34,7 @@ def replayed(path, camera, odometry=True):
     config = Config().updated({f"camera.{key}": value for key, value in camera.items()})
     with open_recording(path, config) as recording:
         seen = list(motions(config, (s if odometry else Sensed(s.frame) for s in recording)))
-    assert not any(motion.stalled or motion.mount_at_limit for motion in seen)
+    assert not any(motion.stalled or motion.fault for motion in seen)
     mounts, given = np.array([motion.mount for motion in seen]), config.camera.mount
     return np.abs(mounts[:, 0] / given.height_m - 1).max(), np.abs(mounts - given)[:, 2:].max(0)
 

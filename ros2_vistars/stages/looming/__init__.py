@@ -1,0 +1,1 @@
+"""Time to contact and the brake, from flow alone."""
