@@ -26,6 +26,7 @@ MESSAGE_WHEELS = wheels(
 
 OPENCV = "opencv-python-headless>=4.5.4"
 MATPLOTLIB = "matplotlib>=3.6"
+MESHES = ["pycollada>=0.7", "trimesh>=4"]
 SKLEARN = "scikit-learn>=1.3"
 
 # Succeeds where cv2 came from the system's packages, which pip cannot see, and uses numpy 1.
@@ -74,7 +75,8 @@ setup(
         "tqdm>=4.60",
     ],
     extras_require={
-        "all": [*ROS_WHEELS, "dv-processing>=2.0", MATPLOTLIB, SKLEARN],
+        "all": [*ROS_WHEELS, "dv-processing>=2.0", MATPLOTLIB, SKLEARN, *MESHES],
+        "worlds": MESHES,
         "plots": [MATPLOTLIB],
         "sparse": [SKLEARN],
         "inivation": ["dv-processing>=2.0"],
@@ -82,6 +84,7 @@ setup(
             "evt3; platform_machine == 'x86_64'",
             "hypothesis",
             MATPLOTLIB,
+            *MESHES,
             "playwright",
             "pytest",
         ],

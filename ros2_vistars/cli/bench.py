@@ -5,12 +5,13 @@ import json
 import signal
 import sys
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import joblib
 from tqdm import tqdm
 
+from ros2_vistars.cli.world_options import add_venue_options, chosen_venue
 from ros2_vistars.config import Config
 from ros2_vistars.core.errors import SettingError
 from ros2_vistars.evaluation.drives.result_log import (
@@ -23,7 +24,6 @@ from ros2_vistars.evaluation.drives.tables import drive_rows, trajectory_rows
 from ros2_vistars.evaluation.drives.trials import (
     DRIVERS,
     LENSES,
-    SIMULATORS,
     Conditions,
     Trial,
     driver_named,
@@ -34,12 +34,13 @@ from ros2_vistars.io.output import replacing_all, results_folder
 from ros2_vistars.io.tables import write_table
 from ros2_vistars.pipeline import wiring_for
 from ros2_vistars.sim.rig import Rig
-from ros2_vistars.sim.suites import SUITES, find_barn, make_scene
+from ros2_vistars.sim.suites import SUITES, find_barn
 
 _LOG_NAME = "drives.jsonl"
 _DRIVE_FILES = _RESULTS, _DRIVES, _TRAJECTORIES = "results.json", "drives.csv", "trajectories.csv"
 _STUDY_FILES = _FIGURES, _FIGURES_TABLE = "figures.json", "figures.csv"
 _DRIVER_CHOICES = f"{', '.join(DRIVERS)} and your own module:Class"
+_USUAL_SUITES = ["textured", "plain", "legs"]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -48,7 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "suites",
         nargs="*",
-        default=["textured", "plain", "legs"],
+        default=_USUAL_SUITES,
         metavar="SUITE",
         help=f"all, or any of {', '.join(SUITES)} (default: the first three); "
         f"or the studies {', '.join(STUDIES)}",
@@ -67,7 +68,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=4000,
         help="lower seeds were seen during development (default: 4000)",
     )
-    add("--simulator", choices=SIMULATORS, default="builtin")
+    add_venue_options(parser)
     add("--sensor", choices=("frames", "events"), default="frames", help="events is a DAVIS346")
     add("--route-m", type=_whole(3, 100), help="length of every route (default: 15 to 30)")
     add("--lens", choices=LENSES, default="pi", help="62 degrees, or a 182 degree fisheye")
@@ -81,14 +82,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace, config: Config) -> int:
     """Run the drives that the folder does not yet hold, and print the table."""
-    if STUDIES.keys() & args.suites:
+    venue = replace(chosen_venue(args), barn=find_barn(args.barn))
+    if venue.world:
+        if args.suites is not _USUAL_SUITES:
+            raise SettingError(
+                f"--world takes the place of {args.suites[0]}: give only one of them"
+            )
+        args.suites = [venue.world.stem]
+    elif STUDIES.keys() & args.suites:
         return _study(args, config)
     conditions = Conditions(
         config,
         args.simulator,
         not args.no_flaws,
         args.lens,
-        find_barn(args.barn),
+        venue,
         args.sensor,
         not args.mild,
     )
@@ -141,7 +149,7 @@ def _plan(args: argparse.Namespace, conditions: Conditions) -> list[Trial]:
     """Return the trials, having refused what would fail or mislead before any work is done."""
     suites = SUITES if "all" in args.suites else tuple(dict.fromkeys(args.suites))
     for suite in suites:
-        make_scene(suite, args.first_seed, conditions.barn)
+        conditions.venue.scene(suite, args.first_seed, conditions.config.robot, conditions.harsh)
     wiring_for(conditions.config)
     for name in args.drivers:
         driver_named(name)

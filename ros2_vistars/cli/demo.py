@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ros2_vistars.cli.world_options import add_world_options, open_world
+from ros2_vistars.cli.world_options import add_world_options, chosen_venue, open_world
 from ros2_vistars.config import Config
 from ros2_vistars.core.errors import SettingError
 from ros2_vistars.io.output import replacing, result_file, results_folder
@@ -34,6 +34,9 @@ def run(args: argparse.Namespace, config: Config) -> int:
         if args.animation.suffix.lower() not in (".gif", ".webp"):
             raise SettingError(f"--animation is {args.animation}: end it in .gif or .webp")
         result_file(args.animation, args.force)
+    venue = chosen_venue(args)
+    if args.task != "goal" and (venue.world or venue.start or venue.goal_m):
+        raise SettingError(f"--task {args.task} has its own room: drop --world, --start and --goal")
     report, scene, outcome, folder = _TASKS[args.task](args, config)
     path = folder / _REPORT
     verdict = f"{outcome.ending} after {outcome.time_s:.1f} s and {outcome.distance_m:.1f} m"
@@ -57,14 +60,15 @@ def _to_goal(args: argparse.Namespace, config: Config) -> _Drive:
     from ros2_vistars.evaluation.episode import run_episode
     from ros2_vistars.ros.driver import ros_driver
     from ros2_vistars.sim.rig import Rig
-    from ros2_vistars.sim.suites import make_scene
     from ros2_vistars.viz.report import Report
 
-    scene, rig = make_scene(args.suite, args.seed), Rig.draw(args.seed)
+    scene = chosen_venue(args).scene(args.suite, args.seed, config.robot, harsh=False)
+    rig = Rig.draw(args.seed, robot=config.robot)
     if scene.goal_m is None:
         raise SettingError(f"the {args.suite} suite has no goal: choose another --suite")
     told = rig.told(config).updated(config.overrides())
-    report = Report(f"A drive to a goal: {args.suite} room {args.seed}")
+    place = scene.name if args.world else f"{args.suite} room {args.seed}"
+    report = Report(f"A drive to a goal: {place}")
     with open_world(args.simulator, args.sensor, scene, rig) as world:
         folder = results_folder(args.out, "demo", [_REPORT], args.force)
         with ros_driver(told, args.sensor) as driver:

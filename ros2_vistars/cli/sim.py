@@ -4,7 +4,7 @@ import argparse
 from dataclasses import replace
 from pathlib import Path
 
-from ros2_vistars.cli.world_options import add_world_options, open_world
+from ros2_vistars.cli.world_options import add_world_options, chosen_venue, open_world
 from ros2_vistars.config import Config
 from ros2_vistars.io.output import results_folder
 
@@ -22,14 +22,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, config: Config) -> int:
-    """Serve a Burger whose camera is mounted as the settings say."""
+    """Serve a robot whose body and camera are as the settings say."""
     from ros2_vistars.evaluation.episode import first_order
     from ros2_vistars.sim.gazebo.sdf import write_world
-    from ros2_vistars.sim.rig import Rig
-    from ros2_vistars.sim.suites import make_scene
+    from ros2_vistars.sim.rig import Rig, Starts
 
-    scene = make_scene(args.suite, args.seed)
-    rig = replace(Rig.draw(args.seed, args.flaws), mount=config.camera.mount)
+    scene = chosen_venue(args).scene(args.suite, args.seed, config.robot, harsh=False)
+    rig = Rig.draw(args.seed, args.flaws, robot=config.robot)
+    flaws = replace(rig.flaws, starts=Starts.draw(args.seed))
+    rig = replace(rig, mount=config.camera.mount, flaws=flaws)
     if args.write_world:
         folder = results_folder(args.write_world, "world", ["world.sdf"], args.force)
         print(write_world(scene, rig, folder))

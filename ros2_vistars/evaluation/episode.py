@@ -48,7 +48,7 @@ class Outcome:
     time_s: float
     distance_m: float
     clearance_m: float  # the least on the way
-    time_ratio: float | None  # against a straight drive at 0.2 m/s, if it arrived
+    time_ratio: float | None  # against the straight or shortest way at 0.2 m/s, if it arrived
     miss_m: float | None  # from the true goal, which includes odometry's drift
     trajectory: Sequence[TrajectoryPoint] = field(default=(), repr=False)
 
@@ -119,7 +119,8 @@ def run_episode(
         if ending == "blocked" and miss_m > scene.stop_within_m:
             ending = "missed"
         if ending == "arrived":
-            time_ratio = time_s * CRUISE_M_S / max(start.pose.distance_m(*scene.goal_m), ARRIVAL_M)
+            way_m = scene.shortest_m or start.pose.distance_m(*scene.goal_m)
+            time_ratio = time_s * CRUISE_M_S / max(way_m, ARRIVAL_M)
     if (last := _point(truth, start.time_s, command, status)) != trajectory[-1]:
         trajectory.append(last)
     measures = (time_s, distance_m, clearance_m, time_ratio, miss_m)

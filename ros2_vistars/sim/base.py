@@ -1,4 +1,4 @@
-"""The Burger's base: what it makes of a command, and what it reports of its motion."""
+"""The robot's base: what it makes of a command, and what it reports of its motion."""
 
 import math
 
@@ -7,40 +7,38 @@ import numpy as np
 from ros2_vistars.core.pose import Pose, arc
 from ros2_vistars.core.records import Gyro, Odometry
 from ros2_vistars.core.robot import STOP, Command
-from ros2_vistars.sim.rig import Flaws, Rig, Slip
+from ros2_vistars.sim.rig import Rig
 
-WHEEL_RADIUS_M = 0.033
-WHEEL_SEPARATION_M = 0.16
-SERVO_LIMIT_M_S = 0.2097
 REPORT_HZ = 20.0
 
 
-def wheel_speeds_m_s(command: Command) -> tuple[float, float]:
+def wheel_speeds_m_s(command: Command, rig: Rig) -> tuple[float, float]:
     """Return how fast the left and right wheels must roll."""
-    turning_m_s = command.angular_rad_s * WHEEL_SEPARATION_M / 2
+    turning_m_s = command.angular_rad_s * rig.robot.wheel_separation_m / 2
     return command.linear_m_s - turning_m_s, command.linear_m_s + turning_m_s
 
 
-def obeyed(command: Command, flaws: Flaws) -> Command:
+def obeyed(command: Command, rig: Rig) -> Command:
     """Return the motion that a command gives: truncated, with each wheel held to its limit."""
     if not all(map(math.isfinite, command)):
         return STOP
-    if step := flaws.command_step:
+    if step := rig.flaws.command_step:
         command = Command(*(math.trunc(round(speed / step, 6)) * step for speed in command))
-    left, right = (
-        min(max(s, -SERVO_LIMIT_M_S), SERVO_LIMIT_M_S) for s in wheel_speeds_m_s(command)
-    )
-    return _motion(left, right)
+    limit = rig.chassis.servo_limit_m_s
+    left, right = (min(max(speed, -limit), limit) for speed in wheel_speeds_m_s(command, rig))
+    return _motion(left, right, rig)
 
 
-def slipping(wheels: Command, slip: Slip) -> Command:
+def slipping(wheels: Command, rig: Rig) -> Command:
     """Return the body's motion while the wheels slip."""
-    left, right = wheel_speeds_m_s(wheels)
-    return _motion(left * slip.left_grip, right * slip.right_grip)
+    (left, right), slip = wheel_speeds_m_s(wheels, rig), rig.flaws.slip
+    return _motion(left * slip.left_grip, right * slip.right_grip, rig)
 
 
-def _motion(left_m_s: float, right_m_s: float) -> Command:
-    return Command((left_m_s + right_m_s) / 2, (right_m_s - left_m_s) / WHEEL_SEPARATION_M)
+def _motion(left_m_s: float, right_m_s: float, rig: Rig) -> Command:
+    return Command(
+        (left_m_s + right_m_s) / 2, (right_m_s - left_m_s) / rig.robot.wheel_separation_m
+    )
 
 
 class Odometer:

@@ -1,4 +1,4 @@
-"""The Burger's real shape, and how near it is to touching something."""
+"""How near the robot's body is to touching something, or to falling."""
 
 import math
 
@@ -8,44 +8,49 @@ from ros2_vistars.core.arrays import Doubles
 from ros2_vistars.core.camera import Mount
 from ros2_vistars.core.jit import inlined, kernel
 from ros2_vistars.core.pose import Pose
+from ros2_vistars.core.robot import RobotSettings
+from ros2_vistars.sim.chassis import BURGER, Box, chassis_of
 from ros2_vistars.sim.scene import Scene, SolidTable, as_rows
-
-HEIGHT_M = 0.192
-CHASSIS = (-0.032, 0.07, 0.07)  # a rectangle: its centre ahead of the axle, half length, half width
-_WHEELS = (0.0, 0.033, 0.089)
-_FEET = np.array([(0.0, 0.08), (0.0, -0.08), (-0.081, 0.0)])  # where wheels and caster stand
 
 
 class Body:
     """The chassis, the wheels, and the camera where it sticks out in front."""
 
-    def __init__(self, scene: Scene, mount: Mount) -> None:
+    def __init__(self, scene: Scene, mount: Mount, robot: RobotSettings = BURGER) -> None:
+        chassis = chassis_of(robot)
         self._solids = SolidTable(scene)
         self._holes = as_rows(scene.holes)
-        self._parts = np.array([CHASSIS, _WHEELS, (mount.forward_m - 0.01, 0.012, 0.0125)])
+        camera = Box(mount.forward_m - 0.01, 0.012, 0.0125)
+        self._parts = np.array([*chassis.body, chassis.wheels, camera])
+        self._height_m, half_m = float(chassis.height_m), chassis.separation_m / 2
+        self._feet = np.array([(0.0, half_m), (0.0, -half_m), (-chassis.caster_m, 0.0)])
 
     def clearance_m(self, pose: Pose, time_s: float) -> float:
         """Return the gap to the nearest edge, or solid too low to pass under; 0 at contact."""
         x_m, y_m, yaw_rad = map(float, pose)
-        gap_m = _clearance(self._solids.at(time_s), self._parts, (x_m, y_m, yaw_rad))
+        gap_m = _clearance(
+            self._solids.at(time_s), self._parts, self._height_m, (x_m, y_m, yaw_rad)
+        )
         return max(min(gap_m, self.edge_m(pose)), 0.0)
 
     def edge_m(self, pose: Pose) -> float:
         """Return how near a wheel or the caster is to a hole in the floor; 0 once it is over."""
         x_m, y_m, yaw_rad = map(float, pose)
-        return _to_holes(self._holes, _FEET, (x_m, y_m, yaw_rad))
+        return _to_holes(self._holes, self._feet, (x_m, y_m, yaw_rad))
 
 
 _Rectangle = tuple[float, float, float, float, float, float]  # x, y, cos, sin, half sizes
 
 
 @kernel
-def _clearance(solids: Doubles, parts: Doubles, pose: tuple[float, float, float]) -> float:
+def _clearance(
+    solids: Doubles, parts: Doubles, height_m: float, pose: tuple[float, float, float]
+) -> float:
     cos, sin = math.cos(pose[2]), math.sin(pose[2])
-    least = math.inf
+    least, reach = math.inf, np.abs(parts).sum(axis=1).max()
     for x, y, yaw, half_length, half_width, bottom, top, is_round in solids:
-        at_least = math.hypot(x - pose[0], y - pose[1]) - half_length - half_width - 0.2
-        if bottom >= HEIGHT_M or top <= 0 or at_least > least:
+        at_least = math.hypot(x - pose[0], y - pose[1]) - half_length - half_width - reach
+        if bottom >= height_m or top <= 0 or at_least > least:
             continue
         box = (x, y, math.cos(yaw), math.sin(yaw), half_length, half_width)
         for ahead, part_length, part_width in parts:

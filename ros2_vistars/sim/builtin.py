@@ -1,5 +1,6 @@
 """The built-in simulator: exact kinematics and our own renderer."""
 
+from ros2_vistars.core.errors import SettingError
 from ros2_vistars.core.pose import Pose, arc
 from ros2_vistars.core.robot import Command
 from ros2_vistars.sim.render.renderer import Renderer
@@ -15,6 +16,8 @@ class BuiltinWorld(RiggedWorld):
     _has_physics = False
 
     def __init__(self, scene: Scene, rig: Rig) -> None:
+        if scene.sdf:
+            raise SettingError(f"{scene.name} is an SDF world: use --simulator gazebo")
         self._renderer = Renderer(scene, rig)
         self._last: tuple[object, Picture] | None = None
         super().__init__(scene, rig, self._renderer.locate)

@@ -7,16 +7,25 @@ from itertools import pairwise
 import numpy as np
 
 from ros2_vistars.core.pose import Pose
+from ros2_vistars.core.robot import RobotSettings
+from ros2_vistars.sim.chassis import BURGER
 from ros2_vistars.sim.scene import Light, Material, Point, Scene, Solid, cylinder, wall
 
 LEG_M = 0.036
+_SPARE_M = 0.25  # in a passage, beyond the circle that the robot sweeps
 _VARIANTS = 3  # of each pattern; few, so that their blur stacks stay cached
 
 
 class Decor:
-    """One seed's choices. Solids are `textured` or plain; the floor is textured."""
+    """One seed's choices. Solids are `textured` or plain; the floor is textured.
 
-    def __init__(self, rng: np.random.Generator, textured: bool) -> None:
+    The rooms fit the robot: a way through them is at least `passage_m` wide.
+    """
+
+    def __init__(
+        self, rng: np.random.Generator, textured: bool, robot: RobotSettings = BURGER
+    ) -> None:
+        self.robot, self.passage_m = robot, 2 * robot.radius_m + _SPARE_M
         self.rng, self.textured = rng, textured
         self.floor = self.flooring(("clouds", "blotches", "grain"))
         self.light = Light(

@@ -4,33 +4,44 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 
+from ros2_vistars.core.errors import SettingError
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.sim import furniture
+from ros2_vistars.sim.chassis import chassis_of
 from ros2_vistars.sim.decor import Decor
 from ros2_vistars.sim.dressing import glossy
 from ros2_vistars.sim.scene import Cue, Door, Point, Scene, Solid, Walker, patch, wall
 from ros2_vistars.sim.ways import CRUISE_M_S, has_way, straight_drive
 
 GOAL_M = (3.0, 0.0)
+MOST_DRAWS = 300
 _ROOM_M = ((-0.8, -2.2), (4.2, 2.2))
 _TIME_LIMIT_S = 90.0
-_CORRIDOR_M = 0.5
 _WALL_M = 0.06
 _AT_ONCE_M_S = 1000.0
 _SUDDEN_M = 0.25  # from the camera
-_CAMERA_M = 0.05  # ahead of the axle, on average
+_CAMERA_M = 0.012  # ahead of the body, on average
 
 
 def _room(decor: Decor, solids: list[Solid]) -> Scene:
     return replace(decor.room(*_ROOM_M, solids, GOAL_M), time_limit_s=_TIME_LIMIT_S)
 
 
-def _in_the_way(draw: Callable[[], Scene]) -> Scene:
-    """Draw scenes until a straight drive fails in one, and there is a way round 0.6 m wide."""
-    while True:
+def too_big(decor: Decor) -> SettingError:
+    """Return the error for a robot that no drawn room has a way for."""
+    return SettingError(
+        f"robot.radius_m is {decor.robot.radius_m:g}, and these rooms are too tight for that: "
+        "give a room of your own as --world"
+    )
+
+
+def _in_the_way(decor: Decor, draw: Callable[[], Scene]) -> Scene:
+    """Draw scenes until a straight drive fails in one, and there is an easy way round."""
+    for _ in range(MOST_DRAWS):
         scene = draw()
-        if straight_drive(scene)[1] and has_way(scene, 0.6):
+        if straight_drive(scene)[1] and has_way(scene, decor.passage_m + 0.1, decor.robot.height_m):
             return scene
+    raise too_big(decor)
 
 
 def _ahead(decor: Decor, turn_rad: float) -> Pose:
@@ -56,7 +67,7 @@ def _drops(decor: Decor) -> Scene:
         below = furniture.drop(hole, depth_m, steps, decor.material())
         return replace(_room(decor, below), holes=(hole,))
 
-    return _in_the_way(draw)
+    return _in_the_way(decor, draw)
 
 
 def _ledge_across(decor: Decor, floor: Solid, depth_m: float) -> Scene:
@@ -78,7 +89,7 @@ def _two_things(decor: Decor) -> Scene:
         first = decor.chair if decor.rng.random() < 0.3 else decor.box
         return _room(decor, [*first((x_m, y_m)), *furniture.any_furniture(decor, aside)])
 
-    return _in_the_way(draw)
+    return _in_the_way(decor, draw)
 
 
 def _gloss(decor: Decor) -> Scene:
@@ -95,7 +106,7 @@ def _furniture(decor: Decor) -> Scene:
         places = [_ahead(decor, 0.0)[:2], (1.2, -1.6), (2.4, 1.6)]
         return _room(decor, [s for at in places for s in furniture.any_furniture(decor, at)])
 
-    return _in_the_way(draw)
+    return _in_the_way(decor, draw)
 
 
 def _sofas(decor: Decor) -> Scene:
@@ -103,7 +114,7 @@ def _sofas(decor: Decor) -> Scene:
     decor.textured = False
     piece = furniture.sofa if decor.rng.random() < 0.6 else furniture.low_table
     gap_m = decor.rng.uniform(0.05, 0.18)
-    return _in_the_way(lambda: _room(decor, piece(decor, _ahead(decor, 0.9), gap_m)))
+    return _in_the_way(decor, lambda: _room(decor, piece(decor, _ahead(decor, 0.9), gap_m)))
 
 
 def _low_walls(decor: Decor) -> Scene:
@@ -111,13 +122,13 @@ def _low_walls(decor: Decor) -> Scene:
         thick_m, width_m, top_m = decor.rng.uniform((0.02, 1.0, 0.04), (0.1, 2.0, 0.18)).tolist()
         return _room(decor, [Solid(_ahead(decor, 0.9), thick_m, width_m, top_m, decor.plain())])
 
-    return _in_the_way(draw)
+    return _in_the_way(decor, draw)
 
 
 def _corridors(decor: Decor) -> Scene:
     """A corridor with two corners, which ends beside where a straight drive would."""
     first_m, across_m = decor.rng.uniform((1.0, 0.9), (1.6, 1.4)).tolist()
-    side, half_m = float(decor.rng.choice((-1, 1))), (_CORRIDOR_M + _WALL_M) / 2
+    side, half_m = float(decor.rng.choice((-1, 1))), (decor.passage_m + _WALL_M) / 2
 
     def edge(off_m: float) -> list[Point]:
         corner_m = first_m - off_m
@@ -150,7 +161,7 @@ def _inside(decor: Decor) -> Scene:
         _room(decor, [box]),
         goal_m=box.pose[:2],
         shut=True,
-        stop_within_m=max(length_m, width_m) / 2 + 0.4,
+        stop_within_m=max(length_m, width_m) / 2 + decor.robot.radius_m + 0.275,
         time_limit_s=60.0,
     )
 
@@ -161,7 +172,7 @@ def _sudden(decor: Decor) -> Scene:
     box = Solid(Pose(6.0, y_m), side_m, side_m, top_m, decor.material())
     mover = Walker(box, (face_m + side_m / 2, y_m), _AT_ONCE_M_S)
     # The cue is a wide circle, so that a robot a little off the line meets it at the same range.
-    cue = Cue((face_m + 2.0, 0.0), 2.0 + _SUDDEN_M + _CAMERA_M)
+    cue = Cue((face_m + 2.0, 0.0), 2.0 + _SUDDEN_M + _CAMERA_M + chassis_of(decor.robot).front_m)
     return replace(_room(decor, []), movers=(mover,), cue=cue)
 
 
@@ -174,7 +185,7 @@ def _cable(decor: Decor) -> Scene:
         ends = (pose.then(Pose(0.0, side * (span_m / 2 + 0.1))) for side in (-1, 1))
         return _room(decor, [cable, *(Solid(at, 0.2, 0.2, 0.3, decor.material()) for at in ends)])
 
-    return _in_the_way(draw)
+    return _in_the_way(decor, draw)
 
 
 def _people(decor: Decor) -> Scene:

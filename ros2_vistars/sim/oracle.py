@@ -8,7 +8,6 @@ import numpy as np
 
 from ros2_vistars.core.arrays import Bytes, Doubles, Ints, Mask
 from ros2_vistars.core.pose import Pose
-from ros2_vistars.sim.body import HEIGHT_M
 from ros2_vistars.sim.render.faces import cast
 from ros2_vistars.sim.rig import Rig
 from ros2_vistars.sim.scene import Scene, SolidTable, as_rows
@@ -121,7 +120,7 @@ class Oracle:
         """
         solids = np.concatenate([self._solids.at(time_s), self._holes])
         first_hole = len(solids) - len(self._holes)
-        stops = (solids[:, 5] < HEIGHT_M) & (solids[:, 6] > 0)
+        stops = (solids[:, 5] < self._rig.chassis.height_m) & (solids[:, 6] > 0)
         stops[first_hole:] = True
         solids[:, 5], solids[:, 6] = np.where(stops, 0.0, 2.0), 3.0
         rays = _turned(np.array([1.0, 0.0, 0.0]), pose.yaw_rad + bearing_rad)

@@ -11,6 +11,8 @@ from ros2_vistars.config import Config
 from ros2_vistars.core.arrays import Doubles, Floats
 from ros2_vistars.core.camera import Lens, Mount
 from ros2_vistars.core.pose import Pose
+from ros2_vistars.core.robot import RobotSettings
+from ros2_vistars.sim.chassis import BURGER, Chassis, chassis_of
 
 PI_CAMERA_HFOV_DEG = 62.2
 
@@ -78,6 +80,12 @@ class Rig:
     rate_hz: float = 20.0
     seed: int = 0
     colour: bool = False
+    robot: RobotSettings = BURGER
+
+    @property
+    def chassis(self) -> Chassis:
+        """The body and the wheels."""
+        return chassis_of(self.robot)
 
     @classmethod
     def draw(
@@ -87,6 +95,7 @@ class Rig:
         lens: Lens | None = None,
         rate_hz: float = 20.0,
         harsh: bool = False,
+        robot: RobotSettings = BURGER,
     ) -> "Rig":
         """Return this seed's robot. Its mount is the same with or without flaws.
 
@@ -95,11 +104,15 @@ class Rig:
         """
         rng = np.random.default_rng([seed, 1])
         mount = Mount(rng.uniform(0.08, 0.18), rng.uniform(0.02, 0.08), rng.uniform(-0.05, 0.25))
+        mount = mount._replace(  # in proportion to the robot's height, and as near to its front
+            height_m=mount.height_m * (robot.height_m / BURGER.height_m),
+            forward_m=mount.forward_m + (chassis_of(robot).front_m - chassis_of(BURGER).front_m),
+        )
         lens = lens or cls.lens
         extras = np.random.default_rng([seed, 4])
         colour = harsh and extras.random() < 0.75
         if not flaws:
-            return cls(mount, lens, Flaws(), rate_hz, seed, colour)
+            return cls(mount, lens, Flaws(), rate_hz, seed, colour, robot)
         drawn, barrel = _draw_flaws(rng, mount), rng.uniform(-0.08, 0.08)
         crooked = mount._replace(
             roll_rad=-drawn.mount_error.roll_rad, yaw_rad=-drawn.mount_error.yaw_rad
@@ -107,7 +120,7 @@ class Rig:
         if lens.model == "plumb_bob" and not lens.distortion and lens.fx > lens.width / 2:
             lens = replace(lens, distortion=(barrel, -barrel / 4, 0.0, 0.0, 0.0))
         drawn = replace(_harshened(drawn, extras), starts=Starts.draw(seed)) if harsh else drawn
-        return cls(crooked, lens, drawn, rate_hz, seed, colour)
+        return cls(crooked, lens, drawn, rate_hz, seed, colour, robot)
 
     def told(self, config: Config) -> Config:
         """Return `config` with the mount as a user would have measured it."""

@@ -173,6 +173,8 @@ class Scene:
     sun_patches: tuple[Solid, ...] = ()
     holes: tuple[Solid, ...] = ()  # in the floor; solids below the floor give them sides and steps
     cue: Cue | None = None  # with none, the movers start at once
+    shortest_m: float | None = None  # the way to time a drive against, if not the straight line
+    sdf: str = ""  # an imported world, which Gazebo shows; the solids are then only its outline
     retries: int = 0  # how often the goal is given again after `blocked`
     stop_within_m: float = math.inf  # of the goal, for `blocked` to be right in a shut scene
 

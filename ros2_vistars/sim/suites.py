@@ -11,30 +11,32 @@ import numpy as np
 
 from ros2_vistars.core.errors import SettingError
 from ros2_vistars.core.pose import Pose
+from ros2_vistars.core.robot import RobotSettings
 from ros2_vistars.sim.barn import barn_scene
+from ros2_vistars.sim.chassis import BURGER
 from ros2_vistars.sim.decor import Decor
 from ros2_vistars.sim.dressing import dressed
-from ros2_vistars.sim.hazards import HAZARDS
+from ros2_vistars.sim.hazards import HAZARDS, MOST_DRAWS, too_big
 from ros2_vistars.sim.rig import PI_CAMERA_HFOV_DEG
 from ros2_vistars.sim.scene import Material, Point, Scene, Solid, Walker, cylinder
 from ros2_vistars.sim.ways import CRUISE_M_S, has_way, straight_drive
 
 GOAL_M = (5.0, 0.0)
 _ROOM_M = ((-1.0, -2.5), (6.5, 2.5))
-_DOOR_M = 0.45
 
 _Furnish = Callable[[Point], list[Solid]]
 
 
 def _scattered(decor: Decor, furnish: _Furnish, count: int) -> Scene:
-    """Two pieces on the straight line to the goal, and the rest about it, with 0.5 m to pass."""
+    """Two pieces on the straight line to the goal, and the rest about it, with room to pass."""
     rng = decor.rng
-    while True:
+    for _ in range(MOST_DRAWS):
         places = [(rng.uniform(*x_m), rng.uniform(-0.1, 0.1)) for x_m in ((1.3, 2.2), (3.1, 4.0))]
         _add_places(rng, places, count, ((1.1, -1.8), (4.1, 1.8)))
         scene = decor.room(*_ROOM_M, [s for place in places for s in furnish(place)], GOAL_M)
-        if has_way(scene, 0.5) and straight_drive(scene)[1]:
+        if has_way(scene, decor.passage_m, decor.robot.height_m) and straight_drive(scene)[1]:
             return scene
+    raise too_big(decor)
 
 
 def _add_places(
@@ -98,7 +100,8 @@ def _trap(decor: Decor) -> Scene:
 
 def _door(decor: Decor) -> Scene:
     x_m, y_m = decor.rng.uniform(2.0, 3.0), decor.rng.uniform(0.25, 1.0) * decor.rng.choice((-1, 1))
-    jambs = [(x_m, -2.5), (x_m, y_m - _DOOR_M / 2), (x_m, y_m + _DOOR_M / 2), (x_m, 2.5)]
+    half_m = (decor.passage_m - 0.05) / 2
+    jambs = [(x_m, -2.5), (x_m, y_m - half_m), (x_m, y_m + half_m), (x_m, 2.5)]
     right, _, left = decor.walls(jambs, 1.0)
     return replace(decor.room(*_ROOM_M, [right, left], GOAL_M), time_limit_s=200.0)
 
@@ -124,6 +127,7 @@ def _overhang(decor: Decor) -> Scene:
     shelf_m, table_m, y_m, low_m, high_m = decor.rng.uniform(
         (1.4, 3.4, -0.2, 0.09, 0.27), (1.8, 3.9, 0.2, 0.16, 0.45)
     )
+    low_m, high_m = np.array([low_m, high_m]) * (decor.robot.height_m / BURGER.height_m)
     shelf = decor.table(Pose(shelf_m, -y_m / 2), 0.3, 0.8, low_m)
     table = decor.table(Pose(table_m, y_m), 0.5, 1.1, high_m)
     ends = [(table_m, -2.5), (table_m, y_m - 0.6), (table_m, y_m + 0.6), (table_m, 2.5)]
@@ -167,7 +171,13 @@ def find_barn(given: Path | None = None) -> Path | None:
     return given or (Path(data, "worlds", "barn") if data else None)
 
 
-def make_scene(suite: str, seed: int, barn: Path | None = None, harsh: bool = False) -> Scene:
+def make_scene(
+    suite: str,
+    seed: int,
+    barn: Path | None = None,
+    harsh: bool = False,
+    robot: RobotSettings = BURGER,
+) -> Scene:
     """Return a suite's scene for a seed. `barn` is a folder or archive of BARN's world files.
 
     A `harsh` scene has the same obstacles, and is `dressed` in the looks of real rooms.
@@ -177,7 +187,7 @@ def make_scene(suite: str, seed: int, barn: Path | None = None, harsh: bool = Fa
     if seed < 0:
         raise SettingError(f"the seed is {seed}: use a whole number from 0 up")
     textured = {"textured": True, "plain": False}.get(suite, seed % 2 == 0)
-    decor = Decor(np.random.default_rng([seed, zlib.crc32(suite.encode())]), textured)
+    decor = Decor(np.random.default_rng([seed, zlib.crc32(suite.encode())]), textured, robot)
     if suite != "barn":
         scene = _BUILDERS[suite](decor)
     elif source := find_barn(barn):

@@ -55,7 +55,7 @@ class RiggedWorld(ABC):
 
     def __init__(self, scene: Scene, rig: Rig, locate: Callable[[Doubles], Doubles]) -> None:
         self.scene, self.rig = scene, rig
-        self._body = Body(scene, rig.mount)
+        self._body = Body(scene, rig.mount, rig.robot)
         self._sensor = Sensor(rig, locate)
         self._odometer = Odometer(rig)
         self._wheels = STOP
@@ -76,7 +76,7 @@ class RiggedWorld(ABC):
         end_s = round(self._frames / self.rig.rate_hz, 9)
         obeyed_s = min(round(start_s + flaws.latency_s, 9), end_s)
         exposed_s = max(round(end_s - flaws.stamp_delay_s, 9), start_s + 1e-6)
-        before, after = self._wheels, obeyed(command, flaws)
+        before, after = self._wheels, obeyed(command, self.rig)
         self.truth = self.truth._replace(contact=False, fell=False)
         if (cue := self.scene.cue) and self.truth.pose.distance_m(*cue.point_m) < cue.within_m:
             self.cue()
@@ -104,7 +104,7 @@ class RiggedWorld(ABC):
         span_s = to_s - was.time_s
         slip = self.rig.flaws.slip
         slips = 0 <= was.time_s - self.ready_s - slip.start_s < slip.span_s
-        pose = self._move(slipping(wheels, slip) if slips else wheels, to_s)
+        pose = self._move(slipping(wheels, self.rig) if slips else wheels, to_s)
         clearance_m = self._body.clearance_m(pose, self._mover_s(to_s))
         touching = clearance_m <= 0
         fell = was.fell or (touching and self._body.edge_m(pose) <= 0)

@@ -23,3 +23,4 @@ def test_time_is_the_median_of_the_drives_that_arrived():
     (score,) = scores(outcomes)
     assert (score.successes, score.contacts, score.failed_seeds) == (2, 1, [1])
     assert score.median_time_ratio == pytest.approx(1.2)
+    assert score.slow_time_ratio == 1.3

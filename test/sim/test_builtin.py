@@ -71,7 +71,7 @@ def test_odometry_keeps_its_own_clock_and_drifts_a_little(rate_hz):
     ],
 )
 def test_the_base_truncates_commands_and_limits_each_wheel(command, motion):
-    assert obeyed(command, Rig.draw(0).flaws) == pytest.approx(motion)
+    assert obeyed(command, Rig.draw(0)) == pytest.approx(motion)
 
 
 def test_exposure_hunts_and_some_frames_are_black():

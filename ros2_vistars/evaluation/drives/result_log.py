@@ -25,7 +25,7 @@ _ELSEWHERE = "choose another --out, or pass --force to start it afresh"
 
 def describe(conditions: Conditions) -> dict[str, Any]:
     """Return the settings and versions under which drives may be pooled."""
-    code = hashlib.sha256()
+    code, venue = hashlib.sha256(), conditions.venue
     for path in sorted(Path(ros2_vistars.__file__).parent.rglob("*.py")):
         code.update(path.read_bytes())
     return {
@@ -34,7 +34,11 @@ def describe(conditions: Conditions) -> dict[str, Any]:
         "flaws": conditions.flaws,
         "harsh": conditions.harsh,
         "lens": conditions.lens,
-        "barn": conditions.barn and str(conditions.barn.resolve()),
+        "barn": venue.barn and str(venue.barn.resolve()),
+        "world": venue.world and str(venue.world.resolve()),
+        "world_hash": venue.world and hashlib.sha256(venue.world.read_bytes()).hexdigest()[:12],
+        "start": venue.start and list(venue.start),
+        "goal": venue.goal_m and list(venue.goal_m),
         "settings": {name: value for name, value, _ in conditions.config.entries()},
         "versions": {
             "code": code.hexdigest()[:12],

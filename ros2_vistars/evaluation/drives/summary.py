@@ -32,6 +32,7 @@ class Score:
     contacts: int
     contact_interval: tuple[float, float]
     median_time_ratio: float | None  # of the drives that arrived
+    slow_time_ratio: float | None  # nine in ten of those took no longer
     time_s: float  # simulated, in all
     distance_m: float
     endings: dict[str, int]
@@ -59,6 +60,7 @@ def _score(suite: str, driver: str, by_seed: dict[int, Outcome]) -> Score:
         contacts,
         wilson(contacts, len(drives)),
         statistics.median(ratios) if ratios else None,
+        sorted(ratios)[math.ceil(0.9 * len(ratios)) - 1] if ratios else None,
         math.fsum(d.time_s for d in drives),
         math.fsum(d.distance_m for d in drives),
         dict(Counter(d.ending for d in drives)),
@@ -73,7 +75,7 @@ def table(rows: Sequence[Score]) -> str:
         "driver",
         "success (95 %)",
         "contact (95 %)",
-        "time",
+        "time (9 in 10)",
         "driven",
         "failed seeds",
     )
@@ -87,13 +89,13 @@ def _cells(score: Score) -> tuple[str, ...]:
     def share(count: int, interval: tuple[float, float]) -> str:
         return f"{count}/{score.drives} ({100 * interval[0]:.0f}-{100 * interval[1]:.0f} %)"
 
-    failed = score.failed_seeds
+    failed, median, slow = score.failed_seeds, score.median_time_ratio, score.slow_time_ratio
     return (
         score.suite,
         score.driver,
         share(score.successes, score.success_interval),
         share(score.contacts, score.contact_interval),
-        f"{score.median_time_ratio:.2f} x" if score.median_time_ratio else "",
+        f"{median:.2f} x ({slow:.2f})" if median and slow else "",
         f"{score.distance_m:.0f} m, {score.time_s / 60:.0f} min",
         " ".join(map(str, failed[:5])) + " ..." * (len(failed) > 5),
     )

@@ -9,7 +9,6 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from pathlib import Path
 from typing import NamedTuple
 
 import cv2
@@ -21,13 +20,13 @@ from ros2_vistars.core.plugins import construct, load_class
 from ros2_vistars.evaluation.drives.baselines import BalanceDriver, BlindDriver
 from ros2_vistars.evaluation.drives.drivers import PipelineDriver
 from ros2_vistars.evaluation.drives.range_baseline import RangeDriver
+from ros2_vistars.evaluation.drives.venue import Venue
 from ros2_vistars.evaluation.episode import Driver, Outcome, run_episode
 from ros2_vistars.sim.builtin import BuiltinWorld
 from ros2_vistars.sim.event_world import fitted, sensing
 from ros2_vistars.sim.gazebo.world import GazeboWorld
 from ros2_vistars.sim.rig import Rig
 from ros2_vistars.sim.scene import Scene
-from ros2_vistars.sim.suites import make_scene
 from ros2_vistars.sim.world import RiggedWorld
 
 SIMULATORS: dict[str, Callable[[Scene, Rig], RiggedWorld]] = {
@@ -59,7 +58,7 @@ class Conditions:
     simulator: str = "builtin"
     flaws: bool = True
     lens: str = "pi"
-    barn: Path | None = None
+    venue: Venue = Venue()
     sensor: str = "frames"
     harsh: bool = True  # the looks of real rooms and cameras, at random
 
@@ -74,8 +73,9 @@ def driver_named(name: str) -> Callable[[Config, RiggedWorld], Driver]:
 
 def run_trial(trial: Trial, conditions: Conditions) -> Outcome:
     """Run one drive in this process."""
-    scene = make_scene(trial.suite, trial.seed, conditions.barn, conditions.harsh)
-    rig = Rig.draw(trial.seed, conditions.flaws, LENSES[conditions.lens], harsh=conditions.harsh)
+    robot, lens = conditions.config.robot, LENSES[conditions.lens]
+    scene = conditions.venue.scene(trial.suite, trial.seed, robot, conditions.harsh)
+    rig = Rig.draw(trial.seed, conditions.flaws, lens, harsh=conditions.harsh, robot=robot)
     rig = fitted(rig, conditions.sensor)
     with closing(SIMULATORS[conditions.simulator](scene, rig)) as world:
         driver = driver_named(trial.driver)(rig.told(conditions.config), world)

@@ -1,10 +1,13 @@
-"""Our own Burger with a camera, in SDF. It needs no mesh and no download."""
+"""Our own Burger, or the robot of the `robot.*` settings, with a camera, in SDF.
+
+It needs no mesh and no download.
+"""
 
 import math
 
 from ros2_vistars.core.pose import Pose
-from ros2_vistars.sim.base import REPORT_HZ, SERVO_LIMIT_M_S, WHEEL_RADIUS_M, WHEEL_SEPARATION_M
-from ros2_vistars.sim.body import CHASSIS, HEIGHT_M
+from ros2_vistars.sim.base import REPORT_HZ
+from ros2_vistars.sim.chassis import WHEEL_RADIUS_M, Box, Chassis
 from ros2_vistars.sim.rig import Rig
 
 # Gazebo's names for what a bridge carries.
@@ -21,23 +24,20 @@ _SKIN_M = 0.003
 
 def burger_sdf(start: Pose, rig: Rig, free_running: bool) -> str:
     """Return the model. Only a free-running one has a drive, odometry and an IMU of Gazebo's."""
-    ahead_m, half_length_m, half_width_m = CHASSIS
-    size = f"{2 * (half_length_m - _SKIN_M)} {2 * (half_width_m - _SKIN_M)} {HEIGHT_M - 0.02}"
-    chassis = f"""<pose>{ahead_m} 0 {HEIGHT_M / 2 + 0.01 - _SKIN_M} 0 0 0</pose>
-        <geometry><box><size>{size}</size></box></geometry>"""
+    chassis = rig.chassis
+    body = "".join(_body(nth, box, chassis.height_m) for nth, box in enumerate(chassis.body))
+    wheels = _wheel("left", 1, chassis) + _wheel("right", -1, chassis)
     return f"""
   <model name="burger">
     <pose>{start.x_m} {start.y_m} 0 0 0 {start.yaw_rad}</pose>
     <link name="base_link">
-      {inertial_sdf(0.9, 0.003, "-0.032 0 0.04")}
-      <collision name="chassis">{chassis}</collision>
-      <visual name="chassis">{chassis}{_UNSEEN}</visual>
+      {inertial_sdf(0.9, 0.003, f"{-0.4 * chassis.caster_m} 0 0.04")}{body}
       <collision name="caster">
-        <pose>-0.081 0 0.005 0 0 0</pose>
+        <pose>{-chassis.caster_m} 0 0.005 0 0 0</pose>
         <geometry><sphere><radius>0.005</radius></sphere></geometry>
         <surface><friction><ode><mu>0</mu><mu2>0</mu2></ode></friction></surface>
       </collision>{_camera(rig)}{_IMU * free_running}
-    </link>{_wheel("left", 1)}{_wheel("right", -1)}{_DRIVE * free_running}
+    </link>{wheels}{_drive(chassis) * free_running}
     <plugin filename="gz-sim-odometry-publisher-system" name="gz::sim::systems::OdometryPublisher">
       <odom_topic>{TRUE_POSE_TOPIC}</odom_topic>
       <odom_publish_frequency>{REPORT_HZ if free_running else 1000}</odom_publish_frequency>
@@ -52,6 +52,17 @@ def inertial_sdf(mass_kg: float, inertia_kg_m2: float, centre_m: str = "0 0 0") 
         f"<inertial><pose>{centre_m} 0 0 0</pose><mass>{mass_kg}</mass>"
         f"<inertia>{moments}</inertia></inertial>"
     )
+
+
+def _body(nth: int, box: Box, height_m: float) -> str:
+    size = (
+        f"{2 * (box.half_length_m - _SKIN_M)} {2 * (box.half_width_m - _SKIN_M)} {height_m - 0.02}"
+    )
+    shape = f"""<pose>{box.ahead_m} 0 {height_m / 2 + 0.01 - _SKIN_M} 0 0 0</pose>
+        <geometry><box><size>{size}</size></box></geometry>"""
+    return f"""
+      <collision name="body_{nth}">{shape}</collision>
+      <visual name="body_{nth}">{shape}{_UNSEEN}</visual>"""
 
 
 def _camera(rig: Rig) -> str:
@@ -72,7 +83,7 @@ def _camera(rig: Rig) -> str:
       </sensor>"""
 
 
-def _wheel(side: str, sign: int) -> str:
+def _wheel(side: str, sign: int, chassis: Chassis) -> str:
     def disc(width_m: float) -> str:
         return (
             f"<pose>0 0 0 {math.pi / 2} 0 0</pose><geometry><cylinder><radius>{WHEEL_RADIUS_M}"
@@ -81,7 +92,7 @@ def _wheel(side: str, sign: int) -> str:
 
     return f"""
     <link name="{side}_wheel">
-      <pose>0 {sign * WHEEL_SEPARATION_M / 2} {WHEEL_RADIUS_M} 0 0 0</pose>
+      <pose>0 {sign * chassis.separation_m / 2} {WHEEL_RADIUS_M} 0 0 0</pose>
       {inertial_sdf(0.03, 0.00002)}
       <collision name="tread">{disc(0.002)}</collision>
       <visual name="tyre">{disc(0.018)}{_UNSEEN}</visual>
@@ -90,7 +101,7 @@ def _wheel(side: str, sign: int) -> str:
       <parent>base_link</parent><child>{side}_wheel</child>
       <axis>
         <xyz>0 1 0</xyz>
-        <limit><velocity>{SERVO_LIMIT_M_S / WHEEL_RADIUS_M}</velocity></limit>
+        <limit><velocity>{chassis.servo_limit_m_s / WHEEL_RADIUS_M}</velocity></limit>
       </axis>
     </joint>"""
 
@@ -105,11 +116,13 @@ _IMU = f"""
         <topic>{IMU_TOPIC}</topic><update_rate>{REPORT_HZ}</update_rate>
       </sensor>"""
 
-_DRIVE = f"""
+
+def _drive(chassis: Chassis) -> str:
+    return f"""
     <plugin filename="gz-sim-imu-system" name="gz::sim::systems::Imu"/>
     <plugin filename="gz-sim-diff-drive-system" name="gz::sim::systems::DiffDrive">
       <left_joint>left_axle</left_joint><right_joint>right_axle</right_joint>
-      <wheel_separation>{WHEEL_SEPARATION_M}</wheel_separation>
+      <wheel_separation>{chassis.separation_m}</wheel_separation>
       <wheel_radius>{WHEEL_RADIUS_M}</wheel_radius>
       <topic>{COMMAND_TOPIC}</topic><odom_topic>{ODOMETRY_TOPIC}</odom_topic>
       <odom_publish_frequency>{REPORT_HZ}</odom_publish_frequency>

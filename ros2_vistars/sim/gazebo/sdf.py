@@ -38,7 +38,8 @@ def write_world(scene: Scene, rig: Rig, folder: Path, free_running: bool = True)
     (folder / MATERIAL_FILE).write_text(MATERIAL)
     movers = "".join(_mover(m, index, folder, free_running) for index, m in enumerate(scene.movers))
     path = folder / "world.sdf"
-    path.write_text(f"""<?xml version="1.0"?>
+    path.write_text(
+        f"""<?xml version="1.0"?>
 <sdf version="1.9" xmlns:gz="https://gazebosim.org/schema">
 <world name="vistars">
   <physics name="default" type="ignored">
@@ -49,11 +50,13 @@ def write_world(scene: Scene, rig: Rig, folder: Path, free_running: bool = True)
   <plugin filename="gz-sim-sensors-system" name="gz::sim::systems::Sensors">
     <render_engine>ogre2</render_engine>
   </plugin>{_FOR_THE_WINDOW if free_running else _NOTHING_ELSE}
-  {_lights(scene.light)}{_room(scene, folder, free_running)}{movers}
+  {scene.sdf or _lights(scene.light) + _room(scene, folder, free_running)}{movers}
   {burger_sdf(scene.start, rig, free_running)}
 </world>
 </sdf>
-""")
+""",
+        encoding="utf-8",
+    )
     return path
 
 

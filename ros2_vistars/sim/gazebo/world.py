@@ -15,7 +15,8 @@ from ros2_vistars.core.camera import Lens
 from ros2_vistars.core.errors import SettingError, SetupError
 from ros2_vistars.core.pose import Pose, wrap
 from ros2_vistars.core.robot import STOP, Command
-from ros2_vistars.sim.base import WHEEL_RADIUS_M, wheel_speeds_m_s
+from ros2_vistars.sim.base import wheel_speeds_m_s
+from ros2_vistars.sim.chassis import WHEEL_RADIUS_M
 from ros2_vistars.sim.gazebo.process import INSTALL, GazeboProcess, find_gazebo
 from ros2_vistars.sim.gazebo.sdf import GAMMA, PHYSICS_STEP_S, write_world
 from ros2_vistars.sim.rig import Rig
@@ -66,7 +67,7 @@ class GazeboWorld(RiggedWorld):
     def _move(self, wheels: Command, to_s: float) -> Pose:
         pose = self.truth.pose
         if (until := round((to_s + self._lead_s) / PHYSICS_STEP_S)) > self._steps:
-            rates = [speed / WHEEL_RADIUS_M for speed in wheel_speeds_m_s(wheels)]
+            rates = [speed / WHEEL_RADIUS_M for speed in wheel_speeds_m_s(wheels, self.rig)]
             movers = [mover.progress(self._mover_s(to_s)) for mover in self.scene.movers]
             answer = self._gazebo.ask(24, until=until, wheels=rates, movers=movers)
             x_m, y_m, yaw_rad = struct.unpack("3d", answer)

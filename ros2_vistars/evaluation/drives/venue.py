@@ -1,0 +1,50 @@
+"""Where a drive takes place: in a suite's room or a user's own world, from where and to where."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ros2_vistars.core.errors import SettingError
+from ros2_vistars.core.pose import Pose
+from ros2_vistars.core.robot import RobotSettings
+from ros2_vistars.evaluation.drives.scene_file import read_scene
+from ros2_vistars.sim.chassis import chassis_of
+from ros2_vistars.sim.errands import with_errand
+from ros2_vistars.sim.scene import Point, Scene
+from ros2_vistars.sim.suites import make_scene
+
+_SDF = (".sdf", ".world")
+_YAML = (".yaml", ".yml")
+
+
+@dataclass(frozen=True)
+class Venue:
+    """A user's choices. With none, a suite's scene is left as it is."""
+
+    world: Path | None = None
+    start: Pose | None = None
+    goal_m: Point | None = None
+    barn: Path | None = None
+
+    @property
+    def simulator(self) -> str:
+        """The simulator to use unless another is asked for."""
+        return "gazebo" if self.world and self.world.suffix.lower() in _SDF else "builtin"
+
+    def scene(self, suite: str, seed: int, robot: RobotSettings, harsh: bool) -> Scene:
+        """Return the scene. In an SDF world, the seed draws a start or goal that is not given."""
+        if self.world is None:
+            scene = make_scene(suite, seed, self.barn, harsh, robot)
+            if self.start is None and self.goal_m is None:
+                return scene
+        elif self.world.suffix.lower() in _YAML:
+            scene = read_scene(self.world)
+        elif self.world.suffix.lower() in _SDF:
+            from ros2_vistars.sim.imported.scene import sdf_scene  # needs optional packages
+
+            scene = sdf_scene(self.world, chassis_of(robot).height_m)
+            return with_errand(scene, robot, seed, self.start, self.goal_m)
+        else:
+            raise SettingError(f"the world is {self.world}: give a {', '.join(_SDF + _YAML)} file")
+        return with_errand(
+            scene, robot, seed, self.start or scene.start, self.goal_m or scene.goal_m
+        )
