@@ -8,6 +8,16 @@ const clamp = (value, low, high) => Math.min(high, Math.max(low, value));
 const degrees = (radians) => (radians * 180) / Math.PI;
 const bytes = (base64) => Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0));
 
+function element(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+// One entry of a key: a name, after a patch of its colour if it has one.
+const keyEntry = (name, style) =>
+  element("span", {}, ...(style ? [element("i", { style: `background: ${style}` })] : []), name);
+
 function unpack([unit, base64]) {
   return Array.from(new Int16Array(bytes(base64).buffer), (n) => (n === -32768 ? NaN : n * unit));
 }
@@ -45,6 +55,7 @@ class Pen {
     this.height = canvas.clientHeight;
     canvas.width = this.width * devicePixelRatio;
     canvas.height = this.height * devicePixelRatio;
+    this.labels = [];
     this.context = canvas.getContext("2d");
     this.context.scale(devicePixelRatio, devicePixelRatio);
     this.context.font = "12px system-ui, sans-serif";
@@ -86,15 +97,42 @@ class Pen {
     this.context[width ? "stroke" : "fill"]();
   }
 
-  // Returns the width that it took.
-  text(words, x, y, style = colour("muted"), align = "left") {
-    Object.assign(this.context, { fillStyle: style, textAlign: align }).fillText(words, x, y);
-    return this.context.measureText(words).width;
+  // The closest pass's mark.
+  diamond([x, y], solid = true) {
+    const corners = [[x, y - 7], [x + 7, y], [x, y + 7], [x - 7, y], [x, y - 7]];
+    if (solid) this.fill(corners, colour("ink"));
+    this.line(corners, solid ? colour("panel") : colour("ink"), 1.5);
   }
 
+  // Find room inside the canvas for a label: at its own place, or else up to `tries` rows lower.
+  place(left, top, width, height, tries) {
+    const x = clamp(left, 0, this.width - width);
+    for (let row = 0; row <= tries; row++) {
+      const y = clamp(top + row * height, 0, this.height - height);
+      const clashes = (other) =>
+        x < other.x + other.width && other.x < x + width && y < other.y + other.height && other.y < y + height;
+      if (x >= 0 && !this.labels.some(clashes)) {
+        this.labels.push({ x, y, width, height });
+        return [x, y];
+      }
+    }
+    return null;
+  }
+
+  // Text that would cover other text is left out.
+  text(words, x, y, style = colour("muted"), align = "left") {
+    const { width } = this.context.measureText(words);
+    const corner = this.place(x - width * { left: 0, center: 0.5, right: 1 }[align], y - 6, width + 2, 12, 0);
+    if (corner) Object.assign(this.context, { fillStyle: style }).fillText(words, corner[0], corner[1] + 6);
+  }
+
+  // Text on a backing, moved down if its place is taken.
   tag(words, x, y) {
-    if (words) this.box(x, y, this.context.measureText(words).width + 8, 18, `${colour("panel")}d0`);
-    this.text(words, x + 4, y + 10, colour("ink"));
+    const width = this.context.measureText(words).width + 8;
+    const corner = words && this.place(x, y, width, 18, 4);
+    if (!corner) return;
+    this.box(...corner, width, 18, `${colour("panel")}d0`);
+    Object.assign(this.context, { fillStyle: colour("ink") }).fillText(words, corner[0] + 4, corner[1] + 10);
   }
 
   // Stretch a grid of "#rrggbbaa" colours over the whole canvas.

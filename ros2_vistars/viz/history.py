@@ -11,12 +11,14 @@ from ros2_vistars.core.pose import Pose
 from ros2_vistars.core.records import State
 from ros2_vistars.core.route import Burst, Route
 from ros2_vistars.pipeline import Step
+from ros2_vistars.viz.explain import LANE_M, Reasons, reasons
 from ros2_vistars.viz.snapshot import Snapshot
 
 MAX_MOMENTS = 300
 MAX_SAMPLES = 2_000
 MAX_BURSTS = 400
-_MAX_OBSTACLES = 600
+_MAX_POINTS = 600  # of each kind, in one moment
+_FARTHEST_AIM_M = 1.0  # an aim that is only a direction is drawn this far away
 
 _Item = TypeVar("_Item")
 
@@ -35,15 +37,34 @@ class Sample(NamedTuple):
     progress: float
     pose: Pose
     state: State
+    frame: int
 
 
 class Moment(NamedTuple):
-    """One frame of the playable view. Obstacles and movers are in the same frame as the pose."""
+    """One frame of the playable view. Its points are in the same frame as the pose."""
 
     sample: Sample
     snapshot: Snapshot
     obstacles_m: Doubles  # (points, 2)
     movers_m: Doubles  # (movers, 2)
+    planned_m: Doubles  # (points, 2)
+    aim_m: Doubles  # (1, 2), or empty while the robot is not driving
+    reasons: Reasons
+
+
+class ClosestPass(NamedTuple):
+    """The frame at which the robot was nearest to something."""
+
+    frame: int
+    distance_m: float
+    is_true: bool  # a simulator's clearance; if not, from the axle to what was remembered
+
+
+class _Seen(NamedTuple):
+    frame: int
+    t_s: float
+    step: Step
+    true_pose: Pose | None
 
 
 class _Thinned(Generic[_Item]):
@@ -67,70 +88,109 @@ class History:
     def __init__(self) -> None:
         self.steps = 0
         self._samples: _Thinned[Sample] = _Thinned(MAX_SAMPLES)
-        self._moments: _Thinned[Moment] = _Thinned(MAX_MOMENTS)
-        self._last: tuple[Step, Pose | None] | None = None
-        self._t_s = 0.0
+        self._moments: _Thinned[Moment] = _Thinned(MAX_MOMENTS - 1)  # and the closest pass
+        self._last: _Seen | None = None
+        self._closest: _Seen | None = None
+        self.closest_pass: ClosestPass | None = None
+        self.has_odometry = False
         self.route: Route | None = None
         self.bursts: _Thinned[tuple[float, Burst]] = _Thinned(MAX_BURSTS)
         self._burst_count = 0
 
-    def add(self, step: Step, true_pose: Pose | None) -> None:
+    def add(self, step: Step, true_pose: Pose | None, clearance_m: float | None = None) -> None:
         """Take the next step. Time runs on where a looping recording's stamps go back."""
-        if self._last:
-            self._t_s += max(0.0, step.view.stamp_s - self._last[0].view.stamp_s)
-        self._last = step, true_pose
-        self._samples.offer(self.steps, self._sample)
-        self._moments.offer(self.steps, self._moment)
+        last, t_s = self._last, 0.0
+        if last:
+            t_s = last.t_s + max(0.0, step.view.stamp_s - last.step.view.stamp_s)
+        seen = self._last = _Seen(self.steps, t_s, step, true_pose)
+        self._samples.offer(self.steps, lambda: _sample(seen))
+        self._moments.offer(self.steps, lambda: _moment(seen))
         self.steps += 1
         self.route = step.order.route
+        self.has_odometry |= step.view.pose is not None
+        distance_m = _nearest_m(step) if clearance_m is None else clearance_m
+        if distance_m < (self.closest_pass.distance_m if self.closest_pass else math.inf):
+            self._closest = seen
+            self.closest_pass = ClosestPass(seen.frame, distance_m, clearance_m is not None)
         if burst := step.cue.spikes:
-            self.bursts.offer(self._burst_count, lambda: (self._t_s, burst))
+            self.bursts.offer(self._burst_count, lambda: (t_s, burst))
             self._burst_count += 1
 
     def samples(self) -> list[Sample]:
         """Return the kept samples, the last step's among them."""
-        return self._to_the_end(self._samples, self._sample)
+        last = [self._last] if self._last and self._last.frame % self._samples.stride else []
+        return [*self._samples.items, *map(_sample, last)]
 
     def moments(self) -> list[Moment]:
-        """Return the kept moments, the last step's among them."""
-        return self._to_the_end(self._moments, self._moment)
+        """Return the kept moments, with those of the closest pass and of the last step."""
+        by_frame = {moment.sample.frame: moment for moment in self._moments.items}
+        by_frame |= {seen.frame: _moment(seen) for seen in (self._closest, self._last) if seen}
+        return [by_frame[frame] for frame in sorted(by_frame)]
 
-    def _to_the_end(self, kept: _Thinned[_Item], make: Callable[[], _Item]) -> list[_Item]:
-        return [*kept.items, make()] if (self.steps - 1) % kept.stride else kept.items
 
-    def _sample(self) -> Sample:
-        assert self._last
-        step, true_pose = self._last
-        motion = step.motion
-        linear_m_s, angular_rad_s = step.steering.request or (math.nan, math.nan)
-        return Sample(
-            self._t_s,
-            motion.azimuth_rad,
-            motion.elevation_rad,
-            step.segments.ttc_s,
-            linear_m_s,
-            angular_rad_s,
-            float(motion.mount.rotation()[2] @ motion.rotation_rad_s),
-            step.cue.familiarity,
-            step.cue.progress,
-            true_pose or self._believed(step) or Pose(math.nan, math.nan, math.nan),
-            step.intent.status.state,
-        )
+def _nearest_m(step: Step) -> float:
+    if step.view.pose is None:
+        return math.inf
+    around = step.surroundings
+    still_m = np.hypot(*(around.obstacles_m - around.pose[:2]).T).min(initial=math.inf)
+    moving_m = (around.pose.distance_m(m.x_m, m.y_m) - m.radius_m for m in around.movers)
+    return max(min([float(still_m), *moving_m]), 0.0)
 
-    def _believed(self, step: Step) -> Pose | None:
-        """On a route, the path is drawn in the route's frame."""
-        if step.order.route is None:
-            return step.view.pose
-        return step.cue.pose if math.isfinite(step.cue.progress) else None
 
-    def _moment(self) -> Moment:
-        assert self._last
-        step, sample = self._last[0], self._sample()
-        around = step.surroundings
-        obstacles_m = around.obstacles_m[:: len(around.obstacles_m) // _MAX_OBSTACLES + 1]
-        movers_m = np.array([(mover.x_m, mover.y_m) for mover in around.movers], np.float32)
-        placed = (_moved(points, around.pose, sample.pose) for points in (obstacles_m, movers_m))
-        return Moment(sample, Snapshot.of(step), *placed)
+def _sample(seen: _Seen) -> Sample:
+    step, motion = seen.step, seen.step.motion
+    linear_m_s, angular_rad_s = step.steering.request or (math.nan, math.nan)
+    return Sample(
+        seen.t_s,
+        motion.azimuth_rad,
+        motion.elevation_rad,
+        _ttc_s(step),
+        linear_m_s,
+        angular_rad_s,
+        float(motion.mount.rotation()[2] @ motion.rotation_rad_s),
+        step.cue.familiarity,
+        step.cue.progress,
+        seen.true_pose or _believed(step) or Pose(math.nan, math.nan, math.nan),
+        step.intent.status.state,
+        seen.frame,
+    )
+
+
+def _ttc_s(step: Step) -> float:
+    """Return the time to contact, or infinity if the path was seen to be clear."""
+    scan = step.segments.scan
+    if not math.isnan(step.segments.ttc_s) or step.view.fault or not len(scan.free_m):
+        return step.segments.ttc_s
+    sees_floor = scan.free_m[abs(scan.bearing_rad).argmin()] > 0
+    is_blocked = (abs(scan.obstacle_m * np.sin(scan.bearing_rad)) < LANE_M).any()
+    return math.inf if sees_floor and not is_blocked else math.nan
+
+
+def _believed(step: Step) -> Pose | None:
+    """On a route, the path is drawn in the route's frame."""
+    if step.order.route is None:
+        return step.view.pose
+    return step.cue.pose if math.isfinite(step.cue.progress) else None
+
+
+def _moment(seen: _Seen) -> Moment:
+    step, sample = seen.step, _sample(seen)
+    around, intent = step.surroundings, step.intent
+    reach_m = intent.reach_m if math.isfinite(intent.reach_m) else _FARTHEST_AIM_M
+    aim_m = reach_m * math.cos(intent.bearing_rad), reach_m * math.sin(intent.bearing_rad)
+    believed_m = (
+        around.obstacles_m,
+        [(mover.x_m, mover.y_m) for mover in around.movers],
+        [] if intent.path_m is None else intent.path_m,
+        [around.pose.to_world(*aim_m)] if intent.status.state.moves else [],
+    )
+    obstacles_m, movers_m, planned_m, aims_m = (
+        _moved(np.asarray(points[:: len(points) // _MAX_POINTS + 1]), around.pose, sample.pose)
+        for points in believed_m
+    )
+    return Moment(
+        sample, Snapshot.of(step), obstacles_m, movers_m, planned_m, aims_m, reasons(step)
+    )
 
 
 def _moved(points_m: Floats, believed: Pose, shown: Pose) -> Doubles:

@@ -16,23 +16,17 @@ from numpy.typing import ArrayLike
 from ros2_vistars.core.arrays import Bytes
 from ros2_vistars.core.route import Burst
 from ros2_vistars.viz import palette
-from ros2_vistars.viz.history import Moment, Sample
+from ros2_vistars.viz.history import History, Moment, Sample
 from ros2_vistars.viz.plan import Plan
 from ros2_vistars.viz.snapshot import caption
 
-_SCRIPTS = ("drawing.js", "panels.js", "raster.js", "player.js")
-_COLOURS = (
-    "ink",
-    "muted",
-    "panel",
-    "rule",
-    "flow",
-    "heading",
-    "floor",
-    "obstacle",
-    "mover",
-    "path",
-)
+_SCRIPTS = ("drawing.js", "panels.js", "plots.js", "raster.js", "player.js")
+_COLOURS = {
+    name.lower(): value
+    for name, value in vars(palette).items()
+    if name.isupper() and isinstance(value, str)
+}
+_PLOTTED = Sample._fields[: Sample._fields.index("pose")]
 _JPEG_QUALITY = 70
 _MAX_BEARINGS = 180
 
@@ -40,7 +34,7 @@ _MAX_BEARINGS = 180
 def render_page(title: str, verdict: str, ok: bool, facts: dict[str, str], data: Any) -> str:
     """Return the page. Every text that is given stays text."""
     rows = (f"<div><dt>{_text(k)}</dt><dd>{_text(v)}</dd></div>" for k, v in facts.items())
-    colours = "".join(f"--{name}:{getattr(palette, name.upper())};" for name in _COLOURS)
+    colours = "".join(f"--{name}:{value};" for name, value in _COLOURS.items())
     return Template(_asset("report.html")).substitute(
         title=_text(title),
         verdict=_text(verdict),
@@ -52,19 +46,43 @@ def render_page(title: str, verdict: str, ok: bool, facts: dict[str, str], data:
     )
 
 
-def page_data(samples: list[Sample], moments: list[Moment], plan: Plan) -> dict[str, Any]:
+def page_data(history: History, plan: Plan) -> dict[str, Any]:
     """Return what the page's script draws."""
+    samples, moments = history.samples(), history.moments()
     terms = list(dict.fromkeys(name for m in moments for name in m.snapshot.steering.terms))
-    series = {name: _numbers(getattr(s, name) for s in samples) for name in Sample._fields[:-2]}
+    top_speed_m_s = max((s.linear_m_s for s in samples if s.linear_m_s > 0), default=0.0)
     return {
-        "series": {**series, "state": [sample.state.value for sample in samples]},
+        "steps": history.steps,
+        "steered": history.has_odometry,
+        "onRoute": history.route is not None,
+        "series": _series(samples),
         "terms": palette.term_colours(terms),
-        "moments": [_moment(moment) for moment in moments],
-        "plan": _plan(plan) if len(plan.path) else None,
+        "moments": [_moment(moment, top_speed_m_s) for moment in moments],
+        "plan": _plan(plan) if history.has_odometry and len(plan.path) else None,
+        "closest": _closest(history, moments),
+        "bursts": _raster(history.bursts.items),
     }
 
 
-def raster_data(bursts: list[tuple[float, Burst]]) -> list[dict[str, Any]]:
+def _series(samples: list[Sample]) -> dict[str, list[Any]]:
+    return {
+        **{name: _numbers(getattr(sample, name) for sample in samples) for name in _PLOTTED},
+        "clear": [int(sample.ttc_s == math.inf) for sample in samples],
+        "state": [sample.state.value for sample in samples],
+    }
+
+
+def _closest(history: History, moments: list[Moment]) -> dict[str, Any] | None:
+    if (closest := history.closest_pass) is None:
+        return None
+    measured = "true clearance" if closest.is_true else "from the axle, as remembered"
+    return {
+        "index": [moment.sample.frame for moment in moments].index(closest.frame),
+        "words": f"Go to the closest pass: {closest.distance_m:.2f} m ({measured})",
+    }
+
+
+def _raster(bursts: list[tuple[float, Burst]]) -> list[dict[str, Any]]:
     """Return each burst's time, and which cell of each cluster fired when."""
     return [
         {"t": round(t_s, 4), "kinds": _encoded(burst.kinds), "steps": _encoded(burst.steps)}
@@ -86,13 +104,16 @@ def _plan(plan: Plan) -> dict[str, Any]:
     }
 
 
-def _moment(moment: Moment) -> dict[str, Any]:
+def _moment(moment: Moment, top_speed_m_s: float) -> dict[str, Any]:
     shot, pose = moment.snapshot, moment.sample.pose
     steering = shot.steering
     every = math.ceil(len(steering.bearing_rad) / _MAX_BEARINGS) or 1
     _, jpeg = cv2.imencode(".jpg", shot.image, [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])
     return {
         "t": round(moment.sample.t_s, 4),
+        "frame": moment.sample.frame,
+        "why": moment.reasons.sentences(top_speed_m_s),
+        "numbers": {name: values[0] for name, values in _series([moment.sample]).items()},
         "status": str(shot.status),
         "jpeg": base64.b64encode(jpeg.tobytes()).decode(),
         "aspect": shot.image.shape[1] / shot.image.shape[0],
@@ -113,6 +134,8 @@ def _moment(moment: Moment) -> dict[str, Any]:
         "pose": _numbers(pose) if math.isfinite(sum(pose)) else None,
         "obstacles": _packed(moment.obstacles_m - pose[:2]),
         "movers": _packed(moment.movers_m - pose[:2]),
+        "planned": _packed(moment.planned_m - pose[:2]),
+        "aim": _packed(moment.aim_m - pose[:2]),
     }
 
 

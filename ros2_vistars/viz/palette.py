@@ -10,9 +10,10 @@ FLOOR = "#3ddc97"
 OBSTACLE = "#ff6b57"
 MOVER = "#e07bff"
 PATH = "#5aa9ff"
+DROP = "#ffa94d"
 
 _KNOWN_TERMS = {"goal": FLOOR, "heading": HEADING, "obstacles": OBSTACLE, "movers": MOVER}
-_OTHER_TERMS = (PATH, FLOW, "#ffa94d", "#b8c466")
+_OTHER_TERMS = (PATH, FLOW, DROP, "#b8c466")
 
 
 def term_colours(names: list[str]) -> dict[str, str]:

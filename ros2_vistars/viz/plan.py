@@ -60,6 +60,8 @@ class Plan:
             canvas.ring(panel, pixels(np.array(self.goal_m)), 7, palette.FLOOR)
         canvas.dots(panel, pixels(moment.obstacles_m), palette.OBSTACLE, 2)
         canvas.dots(panel, pixels(moment.movers_m), palette.MOVER, 9)
+        if len(moment.planned_m):
+            canvas.lines(panel, [pixels(moment.planned_m)], palette.DROP)
         so_far = self.path[self.path[:, 0] <= moment.sample.t_s, 1:]
         if len(so_far):
             canvas.lines(panel, [pixels(so_far)], palette.PATH, 2)

@@ -5,10 +5,18 @@ const BURST_MS = 25;
 const SAMPLED_EVERY = 41; // clusters, which spreads the sample over the retina
 const BURSTS = run.bursts.map(({ t, kinds, steps }) => ({ t, kinds: bytes(kinds), steps: bytes(steps) }));
 
+function rasterKey() {
+  const clusters = BURSTS[0].kinds.length, sampled = Math.ceil(clusters / SAMPLED_EVERY) * KINDS;
+  return [
+    keyEntry(`${sampled} of ${clusters * KINDS} cells, over the run`, colour("flow")),
+    keyEntry("all cells, in this burst", colour("heading")),
+  ];
+}
+
 function drawRaster(moment) {
   const pen = new Pen("raster");
   const { left, right } = PLOT_MARGINS;
-  const top = 20, bottom = pen.height - 20, split = pen.width * 0.72;
+  const top = 4, bottom = pen.height - 20, split = pen.width * 0.72;
   const clusters = BURSTS[0].kinds.length, sampled = Math.ceil(clusters / SAMPLED_EVERY) * KINDS;
   const end = run.series.t_s.at(-1);
   const x = scale(0, end, left, split - 20), y = scale(0, sampled, top, bottom);
@@ -19,7 +27,6 @@ function drawRaster(moment) {
       if (kind) pen.box(x(t), y(row * KINDS + kind - 1), 1.5, 1.5, style);
     }
   }
-  pen.text(`${sampled} of ${clusters * KINDS} cells, over the run`, left, 8, colour("ink"));
   for (const tick of ticks(0, end, split / 110)) pen.text(`${tick} s`, x(tick), bottom + 12, colour("muted"), "center");
   pen.line([[x(moment.t), top], [x(moment.t), bottom]], colour("ink"));
   drawBurst(pen, BURSTS.findLast(({ t }) => t <= moment.t) ?? BURSTS[0], split, pen.width - right, top, bottom);
@@ -30,6 +37,5 @@ function drawBurst(pen, { kinds, steps }, left, right, top, bottom) {
   const style = colour("heading");
   pen.box(left, top, right - left, bottom - top, `${colour("rule")}80`);
   kinds.forEach((kind, cluster) => kind && pen.box(x(steps[cluster]), y(cluster), 2.5, 1.5, style));
-  pen.text("all cells, in this burst", left, 8, colour("ink"));
   for (const ms of [0, 10, 20]) pen.text(`${ms} ms`, x(ms), bottom + 12, colour("muted"), "center");
 }

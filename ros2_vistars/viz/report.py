@@ -7,7 +7,7 @@ from ros2_vistars.core.arrays import Doubles
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.pipeline import Step
 from ros2_vistars.viz.history import History
-from ros2_vistars.viz.page import page_data, raster_data, render_page
+from ros2_vistars.viz.page import page_data, render_page
 from ros2_vistars.viz.plan import Plan
 
 
@@ -19,9 +19,11 @@ class Report:
         self._title, self._taught_m = title, taught_m
         self._history = History()
 
-    def add(self, step: Step, true_pose: Pose | None = None) -> None:
-        """Take the next step. With no true pose, the path is odometry's."""
-        self._history.add(step, true_pose)
+    def add(
+        self, step: Step, true_pose: Pose | None = None, clearance_m: float | None = None
+    ) -> None:
+        """Take the next step. With no truth, the path and the closest pass are as it believed."""
+        self._history.add(step, true_pose, clearance_m)
 
     def write(
         self,
@@ -33,10 +35,8 @@ class Report:
         goal_m: tuple[float, float] | None = None,
     ) -> None:
         """Write the page. `outlines` are (n, 2) polygons in the frame of the true pose."""
-        samples, moments = self._history.samples(), self._history.moments()
-        data = page_data(samples, moments, self._plan(outlines, goal_m))
-        data["bursts"] = raster_data(self._history.bursts.items)
-        page = render_page(self._title, verdict, ok, facts, {**data, "steps": self._history.steps})
+        data = page_data(self._history, self._plan(outlines, goal_m))
+        page = render_page(self._title, verdict, ok, facts, data)
         path.write_text(page, encoding="utf-8", errors="replace")
 
     def write_animation(

@@ -11,8 +11,10 @@ from ros2_vistars.viz.history import MAX_MOMENTS, MAX_SAMPLES, History
 def test_a_long_run_is_thinned_evenly_from_end_to_end(drive):
     history, step = History(), drive[-1][0]
     for index in range(9_002):
-        history.add(replace(step, view=replace(step.view, stamp_s=100.0 + index)), None)
+        view = replace(step.view, stamp_s=100.0 + index)
+        history.add(replace(step, view=view), None, clearance_m=abs(index - 4_321))
     moments = [moment.sample for moment in history.moments()]
+    moments.pop([sample.frame for sample in moments].index(4_321))  # the closest pass is kept too
     for samples, most in ((history.samples(), MAX_SAMPLES), (moments, MAX_MOMENTS)):
         times_s = [sample.t_s for sample in samples]
         assert most / 2 <= len(times_s) <= most

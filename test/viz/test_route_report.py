@@ -21,7 +21,7 @@ def test_the_report_shows_both_paths_familiarity_and_spikes(show):  # noqa: F811
     assert max(filter(None, data["series"]["familiarity"])) > 0.4
     go_to(page, 20)
     before = pictures(page)
-    page.get_by_label("taught").uncheck()
+    page.get_by_label("taught route").uncheck()
     assert pictures(page)["plan"] != before["plan"]
     go_to(page, 90)
     assert page.locator("#raster").is_visible() and pictures(page)["raster"] != before["raster"]
