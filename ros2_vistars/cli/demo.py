@@ -35,8 +35,8 @@ def run(args: argparse.Namespace, config: Config) -> int:
             raise SettingError(f"--animation is {args.animation}: end it in .gif or .webp")
         result_file(args.animation, args.force)
     venue = chosen_venue(args)
-    if args.task != "goal" and (venue.world or venue.start or venue.goal_m):
-        raise SettingError(f"--task {args.task} has its own room: drop --world, --start and --goal")
+    if args.task != "goal" and (venue.world or venue.start or venue.goal_m or venue.model):
+        raise SettingError(f"--task {args.task} takes no --world, --model, --start or --goal")
     report, scene, outcome, folder = _TASKS[args.task](args, config)
     path = folder / _REPORT
     verdict = f"{outcome.ending} after {outcome.time_s:.1f} s and {outcome.distance_m:.1f} m"
@@ -62,8 +62,9 @@ def _to_goal(args: argparse.Namespace, config: Config) -> _Drive:
     from ros2_vistars.sim.rig import Rig
     from ros2_vistars.viz.report import Report
 
-    scene = chosen_venue(args).scene(args.suite, args.seed, config.robot, harsh=False)
-    rig = Rig.draw(args.seed, robot=config.robot)
+    venue = chosen_venue(args)
+    scene = venue.scene(args.suite, args.seed, config.robot, harsh=False)
+    rig = venue.rig(Rig.draw(args.seed, robot=config.robot), config.camera.mount)
     if scene.goal_m is None:
         raise SettingError(f"the {args.suite} suite has no goal: choose another --suite")
     told = rig.told(config).updated(config.overrides())

@@ -27,10 +27,11 @@ def run(args: argparse.Namespace, config: Config) -> int:
     from ros2_vistars.sim.gazebo.sdf import write_world
     from ros2_vistars.sim.rig import Rig, Starts
 
-    scene = chosen_venue(args).scene(args.suite, args.seed, config.robot, harsh=False)
+    venue = chosen_venue(args)
+    scene = venue.scene(args.suite, args.seed, config.robot, harsh=False)
     rig = Rig.draw(args.seed, args.flaws, robot=config.robot)
     flaws = replace(rig.flaws, starts=Starts.draw(args.seed))
-    rig = replace(rig, mount=config.camera.mount, flaws=flaws)
+    rig = venue.rig(replace(rig, mount=config.camera.mount, flaws=flaws), config.camera.mount)
     if args.write_world:
         folder = results_folder(args.write_world, "world", ["world.sdf"], args.force)
         print(write_world(scene, rig, folder))

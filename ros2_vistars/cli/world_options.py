@@ -21,8 +21,9 @@ _FARTHEST_M = 250.0
 def add_venue_options(parser: argparse.ArgumentParser) -> None:
     """Declare where the drive takes place."""
     add = parser.add_argument
-    add("--simulator", choices=("builtin", "gazebo"), help="builtin, unless the world is SDF")
+    add("--simulator", choices=("builtin", "gazebo"), help="builtin, unless a file is SDF")
     add("--world", type=Path, metavar="FILE", help="your own SDF world or YAML scene")
+    add("--model", type=Path, metavar="FILE", help="your own robot's SDF, for Gazebo")
     add("--start", type=_start, metavar="X,Y,YAW", help="in the world's frame: metres, radians")
     add("--goal", type=_goal, metavar="X,Y", help="in the world's frame")
     # Before Python 3.14, argparse takes the value in `--start -2,0,0` for another option.
@@ -33,7 +34,7 @@ def chosen_venue(args: argparse.Namespace) -> "Venue":
     """Return the user's choices, and fill in `args.simulator` if it was not given."""
     from ros2_vistars.evaluation.drives.venue import Venue
 
-    venue = Venue(args.world and args.world.expanduser(), args.start, args.goal)
+    venue = Venue(args.world and args.world.expanduser(), args.start, args.goal, model=args.model)
     args.simulator = args.simulator or venue.simulator
     return venue
 

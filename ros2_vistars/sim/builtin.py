@@ -16,8 +16,8 @@ class BuiltinWorld(RiggedWorld):
     _has_physics = False
 
     def __init__(self, scene: Scene, rig: Rig) -> None:
-        if scene.sdf:
-            raise SettingError(f"{scene.name} is an SDF world: use --simulator gazebo")
+        if scene.sdf or rig.model:
+            raise SettingError("the built-in simulator cannot show SDF: use --simulator gazebo")
         self._renderer = Renderer(scene, rig)
         self._last: tuple[object, Picture] | None = None
         super().__init__(scene, rig, self._renderer.locate)

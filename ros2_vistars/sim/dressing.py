@@ -21,7 +21,7 @@ def dressed(scene: Scene, seed: int) -> Scene:
     real_floor, gloss, rugs, tape, sun, shadows = rng.random(6) < (0.5, 0.35, 0.35, 0.35, 0.3, 0.25)
     if real_floor and scene.floor.pattern in ("clouds", "blotches", "grain"):
         pattern = "planks" if gloss or scene.floor.gloss or rng.random() < 0.4 else "carpet"
-        scene = replace(scene, floor=replace(scene.floor, pattern=pattern, seed=0))
+        scene = _refloored(scene, replace(scene.floor, pattern=pattern, seed=0))
     if gloss and not scene.floor.gloss:
         scene = glossy(scene, rng, rng.uniform(0.2, 1.0))
     laid = [*scene.rugs]
@@ -48,7 +48,14 @@ def glossy(scene: Scene, rng: np.random.Generator, gloss: float) -> Scene:
         pose = Pose(*(low_m + place * (high_m - low_m)).tolist())
         shade = Material(0.0, glow=glow * scene.light.level)
         lamps.append(Solid(pose, size_m, size_m, bottom_m + size_m, shade, bottom_m, True, False))
-    return replace(scene, solids=(*scene.solids, *lamps), floor=replace(scene.floor, gloss=gloss))
+    scene = replace(scene, solids=(*scene.solids, *lamps))
+    return _refloored(scene, replace(scene.floor, gloss=gloss))
+
+
+def _refloored(scene: Scene, floor: Material) -> Scene:
+    """Change the floor, and with it any sunken floor that looked the same."""
+    solids = (replace(s, material=floor) if s.material == scene.floor else s for s in scene.solids)
+    return replace(scene, floor=floor, solids=tuple(solids))
 
 
 def _near_the_way(scene: Scene, rng: np.random.Generator) -> Pose:

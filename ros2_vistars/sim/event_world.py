@@ -14,6 +14,7 @@ import numpy as np
 
 from ros2_vistars.core.arrays import Doubles, Floats
 from ros2_vistars.core.camera import Lens
+from ros2_vistars.core.errors import SettingError
 from ros2_vistars.core.pose import wrap
 from ros2_vistars.core.records import Events, Frame, Sensed
 from ros2_vistars.core.robot import Command
@@ -34,12 +35,15 @@ def fitted(rig: Rig, sensor: str) -> Rig:
     """Return a robot with this sensor. For events, a DAVIS346 replaces all but a fisheye lens."""
     if sensor != "events":
         return rig
+    if rig.model:
+        raise SettingError("events are made only for our own robot: leave out --model")
     lens = rig.lens
     if lens.model != "equidistant":
         lens = replace(DAVIS346, distortion=lens.distortion)
     shutterless = replace(
         rig.flaws,
         readout_s=0.0,
+        sharpness=1.0,
         exposure_s=0.0,
         flicker=0.0,
         hunting=0.0,

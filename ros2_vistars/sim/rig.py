@@ -51,6 +51,7 @@ class Flaws:
     hunting: float = 0.0  # swing of the exposure, as a share
     noise_grey: float = 0.4  # with none at all, a still view would be taken for a frozen camera
     black_share: float = 0.0  # of frames
+    sharpness: float = 1.0  # the share of its pixels' detail that a cheap lens resolves
     exposure_s: float = 0.0  # which blurs a moving picture
     flicker: float = 0.0  # swing of the lamps, as a share; the rolling shutter turns it into bands
     flicker_hz: float = 100.0
@@ -70,6 +71,14 @@ class Flaws:
     latency_s: float = 0.0  # from a frame's arrival to its command's effect; at most a frame
 
 
+class RobotModel(NamedTuple):
+    """A user's own robot for Gazebo. Its camera's pictures are delivered as they are."""
+
+    sdf: str  # the links and joints
+    lens: Lens  # as its `camera_info` would give it
+    wheel_radius_m: float
+
+
 @dataclass(frozen=True)
 class Rig:
     """One robot. Only a simulator may read it; the stack gets `told`."""
@@ -81,6 +90,7 @@ class Rig:
     seed: int = 0
     colour: bool = False
     robot: RobotSettings = BURGER
+    model: RobotModel | None = None
 
     @property
     def chassis(self) -> Chassis:
@@ -99,8 +109,8 @@ class Rig:
     ) -> "Rig":
         """Return this seed's robot. Its mount is the same with or without flaws.
 
-        A `harsh` robot's camera has, at random, colour, motion blur, flicker, JPEG, and a part of
-        the robot in view; and its sensors start in a random order.
+        A `harsh` robot's camera has a soft lens and, at random, colour, motion blur, flicker, JPEG
+        and a part of the robot in view. Its sensors start in a random order.
         """
         rng = np.random.default_rng([seed, 1])
         mount = Mount(rng.uniform(0.08, 0.18), rng.uniform(0.02, 0.08), rng.uniform(-0.05, 0.25))
@@ -187,6 +197,7 @@ def _harshened(flaws: Flaws, rng: np.random.Generator) -> Flaws:
         flicker_hz=float(rng.choice((100, 120)) + rng.uniform(-2, 2)),  # on the camera's clock
         jpeg_quality=round(sometimes(0.35, 40, 90)),
         body_in_view=sometimes(0.25, 0.05, 0.15),
+        sharpness=float(rng.uniform(0.55, 0.8)),
     )
 
 

@@ -22,6 +22,7 @@ _METERING_S = 1.0
 _BRIGHTEST_METERED = 1.5  # the meter clips a lamp, as the picture does
 _MOST_GAIN = 1500.0  # grey levels for unit light; in a dimmer room the picture is dark
 _NUDGE_RAD = 1e-4
+_BAND = 5  # rows that are taken to shake alike, which keeps the maps in the processor's cache
 
 
 class Picture(NamedTuple):
@@ -97,7 +98,7 @@ class Sensor:
             image = np.asarray(cv2.imdecode(packed, cv2.IMREAD_GRAYSCALE), np.uint8)
         if clean.chroma is None:
             return image, None
-        rows, _, _, columns = self._chroma_maps.shape
+        rows, _, columns = self._chroma_maps.place.shape
         chroma = np.empty((2, rows, columns), np.uint8)
         yaws, gains = (each[_CHROMA_STEP // 2 :: _CHROMA_STEP].copy() for each in (yaws, gains))
         for channel, plane in enumerate(clean.chroma):
@@ -116,7 +117,8 @@ class Sensor:
 
     def _blurred(self, grey: Floats, turn_rad: float) -> Floats:
         """Smear the clean picture over the angle that the camera turns while it is exposed."""
-        per_rad = self._maps[len(self._maps) // 2, :, 3, self._maps.shape[3] // 2]
+        bands, _, _, columns = self._maps.per_rad.shape
+        per_rad = self._maps.per_rad[bands // 2, :, 2, columns // 2]
         size = [round(abs(px * turn_rad) / 2) * 2 + 1 for px in per_rad.tolist()]
         return grey if size == [1, 1] else np.asarray(cv2.blur(grey, size), np.float32)
 
@@ -131,6 +133,8 @@ class Sensor:
         swing = math.sin(math.tau * time_s / 1.7 + self._hunting_phase_rad)
         gain = min(_METERED_GREY / self._metered, _MOST_GAIN)
         gain *= 1 + flaws.hunting * (swing + 0.1 * self._rng.normal())
+        if not flaws.flicker:
+            return np.full(len(self._row_delay_s), gain)
         flicker = np.sin(math.tau * flaws.flicker_hz * (time_s + self._row_delay_s))
         return gain + gain * flaws.flicker * flicker
 
@@ -154,20 +158,27 @@ def _own_body(rig: Rig) -> _OwnBody | None:
     return _OwnBody(top, cover[top:], shade.astype(np.float32))
 
 
-def _maps(rays: Doubles, locate: Callable[[Doubles], Doubles]) -> Floats:
-    """Return (rows, x or y, 4, columns): where each ray lands, and its change with each angle."""
-    place = locate(rays)
-    slopes = [
-        (locate(rays + np.cross(axis, rays)) - place) / _NUDGE_RAD
-        for axis in np.eye(3) * _NUDGE_RAD
-    ]
-    return np.ascontiguousarray(np.stack([place, *slopes]).transpose(1, 3, 0, 2), np.float32)
+class _Maps(NamedTuple):
+    """Where each pixel's ray lands in a clean picture, and how that changes as the camera turns."""
+
+    place: Floats  # (rows, x or y, columns)
+    per_rad: Floats  # (bands of rows, x or y, roll or pitch or yaw, columns)
+
+
+def _maps(rays: Doubles, locate: Callable[[Doubles], Doubles]) -> _Maps:
+    bands = rays[np.arange(_BAND // 2, len(rays) + _BAND // 2, _BAND).clip(0, len(rays) - 1)]
+    nudged = np.array([locate(bands + np.cross(axis, bands)) for axis in np.eye(3) * _NUDGE_RAD])
+    per_rad = (nudged - locate(bands)) / _NUDGE_RAD
+    return _Maps(
+        np.ascontiguousarray(locate(rays).transpose(0, 2, 1), np.float32),
+        np.ascontiguousarray(per_rad.transpose(1, 3, 0, 2), np.float32),
+    )
 
 
 @kernel
 def _resample(
     clean: Floats,
-    maps: Floats,
+    maps: _Maps,
     roll_and_pitch: tuple[float, float],
     yaws: Doubles,
     gains: Doubles,
@@ -183,9 +194,12 @@ def _resample(
     for row in range(rows):
         yaw, gain = np.float32(yaws[row]), np.float32(gains[row])
         for axis in range(2):
-            terms, last = maps[row, axis], np.float32(clean.shape[1 - axis] - 1.01)
+            still, per_rad = maps.place[row, axis], maps.per_rad[row // _BAND, axis]
+            last = np.float32(clean.shape[1 - axis] - 1.01)
             for x in range(columns):
-                place = terms[0, x] + roll * terms[1, x] + pitch * terms[2, x] + yaw * terms[3, x]
+                place = (
+                    still[x] + roll * per_rad[0, x] + pitch * per_rad[1, x] + yaw * per_rad[2, x]
+                )
                 place = min(max(place, np.float32(0)), last)
                 whole[axis, x] = np.int32(place)
                 part[axis, x] = place - np.float32(np.int32(place))

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from itertools import pairwise
 from typing import NamedTuple, Protocol
 
-from ros2_vistars.core.arrays import Doubles
+from ros2_vistars.core.arrays import Bytes, Doubles
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.core.records import Frame, Sensed
 from ros2_vistars.core.robot import STOP, Command
@@ -88,13 +88,17 @@ class RiggedWorld(ABC):
                 self.exposure = Exposure(
                     to_s, self.truth.pose, self._turn_rad_s, shake_rad, waited_s
                 )
-                image, colour = self._sensor.develop(self._picture(), self.exposure)
+                image, colour = self._develop()
         self._wheels = after
         return Sensed(Frame(end_s, image, self.rig.lens, colour), *self._odometer.take())
 
     def cue(self) -> None:
         """Start the movers, if they are still waiting."""
         self._cue_s = min(self._cue_s, self.truth.time_s)
+
+    def _develop(self) -> tuple[Bytes, Bytes | None]:
+        """Return the grey frame and its colour at `exposure`."""
+        return self._sensor.develop(self._picture(), self.exposure)
 
     def _mover_s(self, time_s: float) -> float:
         return max(time_s - self._cue_s, 0.0)

@@ -180,3 +180,12 @@ def test_every_kind_of_pixel_is_told_apart():
     kinds = [Kind.UPRIGHT, Kind.OVERHANG, Kind.MOVER, Kind.FLOOR, Kind.OWN_BODY, Kind.SKY]
     assert oracle.labels(Exposure(0.1, Pose()), xy).kind.tolist() == kinds
     assert oracle.labels(Exposure(20.0, Pose()), xy).kind[2] != Kind.MOVER
+
+
+def test_a_sunken_floor_hides_the_foot_of_its_walls():
+    hole = patch(Pose(0.8, 0.0, 0.3), 1.0, 1.0, Material(0.4))
+    scene = Scene(tuple(drop(hole, 0.06, 1, Material(0.0))), Material(0.4), holes=(hole,))
+    world = BuiltinWorld(scene, CLEAN)
+    image = world.step(STOP).frame.image
+    tread = np.uint8(Oracle(scene, CLEAN).surfaces(world.exposure).solid == 0)
+    assert np.ptp(image[cv2.erode(tread, np.ones((5, 5))) > 0]) <= 1

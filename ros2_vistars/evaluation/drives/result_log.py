@@ -37,6 +37,7 @@ def describe(conditions: Conditions) -> dict[str, Any]:
         "barn": venue.barn and str(venue.barn.resolve()),
         "world": venue.world and str(venue.world.resolve()),
         "world_hash": venue.world and hashlib.sha256(venue.world.read_bytes()).hexdigest()[:12],
+        "model": venue.model and str(venue.model.resolve()),
         "start": venue.start and list(venue.start),
         "goal": venue.goal_m and list(venue.goal_m),
         "settings": {name: value for name, value, _ in conditions.config.entries()},

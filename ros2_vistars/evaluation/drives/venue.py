@@ -1,14 +1,17 @@
 """Where a drive takes place: in a suite's room or a user's own world, from where and to where."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ros2_vistars.core.camera import Mount
 from ros2_vistars.core.errors import SettingError
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.core.robot import RobotSettings
 from ros2_vistars.evaluation.drives.scene_file import read_scene
 from ros2_vistars.sim.chassis import chassis_of
 from ros2_vistars.sim.errands import with_errand
+from ros2_vistars.sim.imported.robot import read_robot
+from ros2_vistars.sim.rig import Flaws, Rig
 from ros2_vistars.sim.scene import Point, Scene
 from ros2_vistars.sim.suites import make_scene
 
@@ -24,11 +27,21 @@ class Venue:
     start: Pose | None = None
     goal_m: Point | None = None
     barn: Path | None = None
+    model: Path | None = None  # a robot's SDF, in place of ours
 
     @property
     def simulator(self) -> str:
         """The simulator to use unless another is asked for."""
-        return "gazebo" if self.world and self.world.suffix.lower() in _SDF else "builtin"
+        in_sdf = self.model or (self.world and self.world.suffix.lower() in _SDF)
+        return "gazebo" if in_sdf else "builtin"
+
+    def rig(self, drawn: Rig, mount: Mount) -> Rig:
+        """Return the drawn robot, or else the user's model with that one's odometry and `mount`."""
+        if self.model is None:
+            return drawn
+        model = read_robot(self.model, drawn.rate_hz)
+        flaws = replace(drawn.flaws, mount_error=Flaws.mount_error, shake_rad=0.0)
+        return replace(drawn, mount=mount, lens=model.lens, flaws=flaws, model=model)
 
     def scene(self, suite: str, seed: int, robot: RobotSettings, harsh: bool) -> Scene:
         """Return the scene. In an SDF world, the seed draws a start or goal that is not given."""

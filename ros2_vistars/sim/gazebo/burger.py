@@ -5,6 +5,7 @@ It needs no mesh and no download.
 
 import math
 
+from ros2_vistars.core.errors import SettingError
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.sim.base import REPORT_HZ
 from ros2_vistars.sim.chassis import WHEEL_RADIUS_M, Box, Chassis
@@ -20,16 +21,30 @@ TRUE_POSE_TOPIC = "/true_pose"
 
 # The chassis collides this far inside its real shape, so that a touch is scored before it bounces.
 _SKIN_M = 0.003
+_DROP_M = 0.02
 
 
 def burger_sdf(start: Pose, rig: Rig, free_running: bool) -> str:
     """Return the model. Only a free-running one has a drive, odometry and an IMU of Gazebo's."""
+    if rig.model and free_running:
+        raise SettingError("a world is written only with our own robot: leave out --model")
+    # A user's model is dropped from a little height, since its wheels may reach below its origin.
+    parts, z_m = (rig.model.sdf, _DROP_M) if rig.model else (_our_parts(rig, free_running), 0.0)
+    return f"""
+  <model name="burger">
+    <pose>{start.x_m} {start.y_m} {z_m} 0 0 {start.yaw_rad}</pose>{parts}
+    <plugin filename="gz-sim-odometry-publisher-system" name="gz::sim::systems::OdometryPublisher">
+      <odom_topic>{TRUE_POSE_TOPIC}</odom_topic>
+      <odom_publish_frequency>{REPORT_HZ if free_running else 1000}</odom_publish_frequency>
+    </plugin>
+  </model>"""
+
+
+def _our_parts(rig: Rig, free_running: bool) -> str:
     chassis = rig.chassis
     body = "".join(_body(nth, box, chassis.height_m) for nth, box in enumerate(chassis.body))
     wheels = _wheel("left", 1, chassis) + _wheel("right", -1, chassis)
     return f"""
-  <model name="burger">
-    <pose>{start.x_m} {start.y_m} 0 0 0 {start.yaw_rad}</pose>
     <link name="base_link">
       {inertial_sdf(0.9, 0.003, f"{-0.4 * chassis.caster_m} 0 0.04")}{body}
       <collision name="caster">
@@ -37,12 +52,7 @@ def burger_sdf(start: Pose, rig: Rig, free_running: bool) -> str:
         <geometry><sphere><radius>0.005</radius></sphere></geometry>
         <surface><friction><ode><mu>0</mu><mu2>0</mu2></ode></friction></surface>
       </collision>{_camera(rig)}{_IMU * free_running}
-    </link>{wheels}{_drive(chassis) * free_running}
-    <plugin filename="gz-sim-odometry-publisher-system" name="gz::sim::systems::OdometryPublisher">
-      <odom_topic>{TRUE_POSE_TOPIC}</odom_topic>
-      <odom_publish_frequency>{REPORT_HZ if free_running else 1000}</odom_publish_frequency>
-    </plugin>
-  </model>"""
+    </link>{wheels}{_drive(chassis) * free_running}"""
 
 
 def inertial_sdf(mass_kg: float, inertia_kg_m2: float, centre_m: str = "0 0 0") -> str:

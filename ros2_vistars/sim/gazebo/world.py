@@ -10,7 +10,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from ros2_vistars.core.arrays import Doubles
+from ros2_vistars.core.arrays import Bytes, Doubles
 from ros2_vistars.core.camera import Lens
 from ros2_vistars.core.errors import SettingError, SetupError
 from ros2_vistars.core.pose import Pose, wrap
@@ -24,7 +24,6 @@ from ros2_vistars.sim.scene import Scene
 from ros2_vistars.sim.sensor import COARSE, RGB_TO_YCRCB, Picture
 from ros2_vistars.sim.world import RiggedWorld
 
-_LINEAR = ((np.arange(256) / 255) ** GAMMA).astype(np.float32)
 _START_S = 0.5  # of Gazebo's time, in which `server.py` starts the renderer
 _MARGIN = (0.04, 0.015)  # in x/z and y/z: for shake, and for turning while the shutter rolls
 
@@ -43,6 +42,8 @@ class GazeboWorld(RiggedWorld):
         first_frame_s = math.ceil(_START_S / period_s) * period_s
         self._lead_s = first_frame_s + rig.flaws.stamp_delay_s
         self._steps = 0
+        # Our rooms match the built-in simulator's linear light. Others keep Gazebo's gamma.
+        self._light = (np.arange(256, dtype=np.float32) / 255) ** (1.0 if scene.sdf else GAMMA)
         with ExitStack() as stack:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="vistars-")))
             wider = replace(rig, lens=self._pinhole)
@@ -67,7 +68,8 @@ class GazeboWorld(RiggedWorld):
     def _move(self, wheels: Command, to_s: float) -> Pose:
         pose = self.truth.pose
         if (until := round((to_s + self._lead_s) / PHYSICS_STEP_S)) > self._steps:
-            rates = [speed / WHEEL_RADIUS_M for speed in wheel_speeds_m_s(wheels, self.rig)]
+            radius_m = self.rig.model.wheel_radius_m if self.rig.model else WHEEL_RADIUS_M
+            rates = [speed / radius_m for speed in wheel_speeds_m_s(wheels, self.rig)]
             movers = [mover.progress(self._mover_s(to_s)) for mover in self.scene.movers]
             answer = self._gazebo.ask(24, until=until, wheels=rates, movers=movers)
             x_m, y_m, yaw_rad = struct.unpack("3d", answer)
@@ -75,10 +77,19 @@ class GazeboWorld(RiggedWorld):
             self._steps = until
         return pose
 
-    def _picture(self) -> Picture:
+    def _rgb(self) -> Bytes:
         width, height = self._pinhole.width, self._pinhole.height
-        rgb = np.frombuffer(self._gazebo.ask(3 * width * height, picture=True), np.uint8)
-        light = cv2.LUT(rgb.reshape(height, width, 3), _LINEAR)
+        answer = self._gazebo.ask(3 * width * height, picture=True)
+        return np.frombuffer(answer, np.uint8).reshape(height, width, 3)
+
+    def _develop(self) -> tuple[Bytes, Bytes | None]:
+        if not self.rig.model:
+            return super()._develop()
+        rgb = self._rgb()
+        return np.asarray(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), np.uint8), rgb[..., ::-1].copy()
+
+    def _picture(self) -> Picture:
+        light = cv2.LUT(self._rgb(), self._light)
         grey = np.asarray(cv2.cvtColor(light, cv2.COLOR_RGB2GRAY), np.float32)
         if not self.rig.colour:
             return Picture(grey)
@@ -93,9 +104,10 @@ class GazeboWorld(RiggedWorld):
 
 def _covering_pinhole(rig: Rig) -> Lens:
     """Return an ideal lens as sharp as the rig's, and just wide enough for its flaws."""
-    if rig.lens.model == "equidistant":
-        return rig.lens  # `write_world` refuses it
+    if rig.model or rig.lens.model == "equidistant":  # `write_world` refuses the second
+        return rig.lens
     optical = (rig.body_rays() @ rig.mount.rotation()).reshape(-1, 3)
     reach = np.abs(optical[:, :2] / optical[:, 2:]).max(axis=0) + _MARGIN
-    width, height = (4 * math.ceil(side * rig.lens.fx / 2) for side in reach)
-    return Lens.ideal(width, height, math.degrees(2 * math.atan(width / 2 / rig.lens.fx)))
+    focal_px = rig.flaws.sharpness * rig.lens.fx
+    width, height = (4 * math.ceil(side * focal_px / 2) for side in reach)
+    return Lens.ideal(width, height, math.degrees(2 * math.atan(width / 2 / focal_px)))

@@ -46,7 +46,7 @@ class Part(NamedTuple):
 
 def read_parts(path: Path) -> list[Part]:
     """Return what a world holds. What cannot be found or shown is left out, with a warning."""
-    world = _parse(path).find("world")
+    world = parse(path).find("world")
     if world is None:
         raise SettingError(f"{path} holds no <world>: give a world's file, not a model's")
     reader = _Reader(path)
@@ -106,8 +106,8 @@ class _Reader:
         uri = include.findtext("uri", "").strip()
         name = re.sub(r"/\d*$", "", uri).rpartition("/")[2].lower()
         if uri and (found := self._resources.find(uri, file)):
-            source = _model_file(found)
-            included = _parse(source)
+            source = model_file(found)
+            included = parse(source)
         elif stand_in := _STAND_INS.get(re.sub(" |%20", "_", name)):
             source, included = file, ElementTree.fromstring(stand_in)
         else:
@@ -126,18 +126,13 @@ class _Reader:
         element = copy.deepcopy(original)
         for child in [child for child in element if child.tag in ("pose", "plugin", "frame")]:
             element.remove(child)
-        for holder in element.iter():
-            for child in [c for c in holder if c.tag == "uri" or c.tag.endswith("_map")]:
-                if found := self._resources.find(child.text or "?", file):
-                    child.text = str(found)
-                elif holder.tag != "script":  # Gazebo knows its own materials by name
-                    self.missing.add((child.text or "").strip())
-                    holder.remove(child)
+        self.missing |= self._resources.resolve(element, file)
         if element.find("geometry/mesh") is None or element.findtext("geometry/mesh/uri"):
             self.parts.append(Part(element, pose))
 
 
-def _parse(path: Path) -> Element:
+def parse(path: Path) -> Element:
+    """Return an SDF file's root."""
     try:
         with path.open("rb") as file:
             text = file.read(_LARGEST_BYTES + 1)
@@ -153,12 +148,12 @@ def _parse(path: Path) -> Element:
         raise SettingError(f"{path} is not SDF ({error}): mend the XML there") from None
 
 
-def _model_file(found: Path) -> Path:
+def model_file(found: Path) -> Path:
     """Return a model folder's SDF file of the latest version."""
     if not found.is_dir():
         return found
     config = found / "model.config"
-    listed = _parse(config).findall("sdf") if config.is_file() else []
+    listed = parse(config).findall("sdf") if config.is_file() else []
     listed.sort(key=lambda sdf: [*map(int, re.findall(r"\d+", sdf.get("version", "")))])
     return found / ((listed[-1].text or "").strip() if listed else "model.sdf")
 

@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
+from xml.etree.ElementTree import Element
 
 _PATH_VARIABLES = ("GZ_SIM_RESOURCE_PATH", "IGN_GAZEBO_RESOURCE_PATH", "GAZEBO_MODEL_PATH")
 
@@ -23,6 +24,18 @@ class Resources:
         else:
             places = [folder / name for folder in (named_in.parent, *self._folders)]
         return next((place.resolve() for place in places if os.path.exists(place)), None)
+
+    def resolve(self, element: Element, named_in: Path) -> set[str]:
+        """Make every file name inside an element absolute. Remove and return those not found."""
+        missing = set()
+        for holder in element.iter():
+            for child in [c for c in holder if c.tag == "uri" or c.tag.endswith("_map")]:
+                if found := self.find(child.text or "?", named_in):
+                    child.text = str(found)
+                elif holder.tag != "script":  # Gazebo knows its own materials by name
+                    missing.add((child.text or "").strip())
+                    holder.remove(child)
+        return missing
 
     def _fuel(self, uri: str) -> list[Path]:
         """Return where a download of /VERSION/OWNER/models/NAME[/NUMBER/files/...] would lie."""

@@ -25,6 +25,7 @@ FACE = np.dtype(
     ]
 )
 _FACES_PER_COLUMN = 24
+_BEFORE_A_WALL = 0.999  # a cap that ends at a wall hides the wall's foot, so it must come first
 
 
 class Eye(NamedTuple):
@@ -172,7 +173,7 @@ def _list_cap(solid: Doubles, index: int, eye: Eye, found: Columns) -> None:
         near_m, far_m = _crossing(solid, eye.x_m, eye.y_m, dx, dy)
         near_m = max(near_m, 1e-6)
         if near_m < far_m:
-            face = _insert(found, column, index, far_m, 1.0)
+            face = _insert(found, column, index, far_m * _BEFORE_A_WALL, 1.0)
             near, far = _row(eye, height_m, near_m), _row(eye, height_m, far_m)
             face["low_row"], face["high_row"] = min(near, far), max(near, far)
             face["normal"][0], face["normal"][1], face["normal"][2] = 0.0, 0.0, up

@@ -35,7 +35,7 @@ class Renderer:
     def __init__(self, scene: Scene, rig: Rig) -> None:
         self._solids, self._ground, self._mount = SolidTable(scene), _ground(scene), rig.mount
         self._sky = _SKY * scene.light.ambient
-        self._focal_px = _OVERSAMPLING * rig.lens.fx
+        self._focal_px = _OVERSAMPLING * rig.flaws.sharpness * rig.lens.fx
         angles = _slope_and_azimuth(rig.body_rays()).reshape(-1, 2)
         self._first = angles.min(axis=0) - _MARGIN
         extent_px = (angles.max(axis=0) + _MARGIN - self._first) * self._focal_px + 2
