@@ -5,7 +5,7 @@ BIN := .venv/bin
 HAS_ROS := $(shell $(PYTHON) -c "import rclpy" 2>/dev/null && echo yes)
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --progress-bar off --quiet
 
-.PHONY: demo test test-arm lint setup gazebo
+.PHONY: demo test test-arm lint docs setup gazebo
 
 demo: .venv/.has-demo
 	$(BIN)/vistars demo $(ARGS)
@@ -23,7 +23,10 @@ lint: .venv/.has-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-setup: .venv/.has-test .venv/.has-lint
+docs: .venv/.has-docs
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build
+
+setup: .venv/.has-test .venv/.has-lint .venv/.has-docs
 
 gazebo: .gazebo/bin/gz
 
@@ -41,6 +44,6 @@ $(BIN)/pip:
 	$(INSTALL) --editable ".$(if $(HAS_ROS),,[all])"
 	@touch $@
 
-.venv/.has-test .venv/.has-lint: .venv/.has-%: .venv/.has-demo
+.venv/.has-test .venv/.has-lint .venv/.has-docs: .venv/.has-%: .venv/.has-demo
 	$(INSTALL) --editable ".[$*]"
 	@touch $@

@@ -89,6 +89,7 @@ setup(
             "pytest",
         ],
         "messages": [*MESSAGE_WHEELS, "catkin_pkg"],
+        "docs": ["mkdocs>=1.6,<2", "mkdocs-material", "mkdocstrings[python]"],
         "lint": ["import-linter", "mypy", "ruff", "types-PyYAML", "types-tqdm"],
     },
     entry_points={"console_scripts": [f"vistars = {NAME}.cli.main:main"]},
