@@ -19,7 +19,7 @@ import cv2
 
 from ros2_vistars.config import Config
 from ros2_vistars.core.robot import STOP
-from ros2_vistars.ros.private import go_private
+from ros2_vistars.ros.tools.private import go_private
 from ros2_vistars.sim.builtin import BuiltinWorld
 from ros2_vistars.sim.rig import Rig
 from ros2_vistars.sim.suites import make_scene

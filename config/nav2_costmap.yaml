@@ -1,4 +1,9 @@
-# vistars/scan as a source of Nav2's local costmap. Merge this into your Nav2 parameters.
+# Merge this into your Nav2 parameters. It adds vistars/scan to the local costmap, and sends Nav2's
+# commands through the guard.
+collision_monitor:  # Jazzy's last stage. docs/nav2.md covers Humble
+  ros__parameters:
+    cmd_vel_out_topic: cmd_vel_planner
+
 local_costmap:
   local_costmap:
     ros__parameters:
@@ -12,6 +17,7 @@ local_costmap:
       plugins: [camera_layer, inflation_layer]
       camera_layer:
         plugin: nav2_costmap_2d::ObstacleLayer
+        min_obstacle_height: -0.1  # the layer has a limit of its own, beside the source's
         observation_sources: camera
         camera:
           topic: /vistars/scan

@@ -5,17 +5,18 @@ from pathlib import Path
 from launch import LaunchDescription
 from launch_ros.actions import Node
 
-from ros2_vistars.ros.launching import Given, argument, describe, stack, switch, vistars
+from ros2_vistars.ros.launching import Given, argument, describe, rviz, stack, switch, vistars
 
 
 def _actions(given: Given) -> list[Node]:
     play = ["play", str(Path(given["bag"]).expanduser()), "--wait", "--rate", given["rate"]]
     play += ["--topic", given["topic"]] if given["topic"] else []
     play += ["--loop"] if given["loop"] else []
-    renamed = [("cmd_vel", "vistars/replayed_cmd_vel")]
+    renamed = {**given, "cmd_vel_topic": given["cmd_vel_topic"] or "vistars/replayed_cmd_vel"}
     return [
-        stack(given, "--set", "guard.needs_base=false", remappings=renamed),
+        stack(renamed, "--set", "guard.needs_base=false"),
         vistars(given, *play),
+        *rviz(given, "base_footprint"),  # a recording may have no odometry
     ]
 
 

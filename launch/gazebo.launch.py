@@ -12,16 +12,30 @@ from launch.actions import IncludeLaunchDescription, Shutdown
 from launch.launch_description_sources import PythonLaunchDescriptionSource
 from launch_ros.actions import Node
 
-from ros2_vistars.ros.launching import Given, argument, describe, shared, stack, switch, vistars
+from ros2_vistars.ros.launching import (
+    Given,
+    argument,
+    describe,
+    remappings,
+    rviz,
+    shared,
+    stack,
+    switch,
+    vistars,
+)
 
 
 def _actions(given: Given) -> list[Any]:
+    return [stack(given), _simulator(given), *rviz(given, "odom")]
+
+
+def _simulator(given: Given) -> Any:
     sim = ("sim", "--suite", given["suite"], "--seed", given["seed"])
     installed = {"ros_gz_sim", "ros_gz_bridge"} <= get_packages_with_prefixes().keys()
     if given["sensor"] == "events":  # Gazebo has no event camera, so ours makes them from frames
-        return [stack(given), vistars(given, *sim, "--simulator", "gazebo", "--sensor", "events")]
+        return vistars(given, *sim, "--simulator", "gazebo", "--sensor", "events")
     if given["bridge"] == "own" or (given["bridge"] == "auto" and not installed):
-        return [stack(given), vistars(given, *sim, "--simulator", "gazebo")]
+        return vistars(given, *sim, "--simulator", "gazebo")
 
     folder = tempfile.mkdtemp(prefix="vistars-")
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
@@ -29,7 +43,7 @@ def _actions(given: Given) -> list[Any]:
     def once_written(event: Any, _: Any) -> list[Any]:
         return [Shutdown()] if event.returncode else _ros_gz(given, f"{folder}/world.sdf")
 
-    return [stack(given), vistars(given, *sim, "--write-world", folder, on_exit=once_written)]
+    return vistars(given, *sim, "--write-world", folder, on_exit=once_written)
 
 
 def _ros_gz(given: Given, world: str) -> list[Any]:
@@ -48,6 +62,7 @@ def _ros_gz(given: Given, world: str) -> list[Any]:
         executable="parameter_bridge",
         namespace=given["namespace"] or None,
         parameters=[{"config_file": shared("bridge.yaml")}],
+        remappings=remappings(given),
     )
     return [gazebo, bridge]
 

@@ -3,7 +3,16 @@
 from launch import LaunchDescription
 from launch_ros.actions import Node
 
-from ros2_vistars.ros.launching import Given, argument, describe, stack, switch, vistars
+from ros2_vistars.ros.launching import (
+    Given,
+    argument,
+    describe,
+    remappings,
+    rviz,
+    stack,
+    switch,
+    vistars,
+)
 
 # Without `sensor_mode`, a small size selects a 28 degree crop of the Pi camera v2's sensor.
 PI_CAMERA = {
@@ -16,7 +25,9 @@ PI_CAMERA = {
 
 
 def _actions(given: Given) -> list[Node]:
-    actions = [stack(given, "--transport", given["transport"])]
+    # Under a namespace, TurtleBot3's bring-up puts it before each frame's name.
+    odom = f"{given['namespace'].strip('/')}/odom".lstrip("/")
+    actions = [stack(given, "--transport", given["transport"]), *rviz(given, odom)]
     if given["camera"] and given["sensor"] == "events":
         actions.append(vistars(given, "camera"))
     elif given["camera"]:
@@ -26,6 +37,7 @@ def _actions(given: Given) -> list[Node]:
             name="camera",
             namespace=given["namespace"] or None,
             parameters=[PI_CAMERA],
+            remappings=remappings(given),
         )
         actions.append(camera)
     return actions

@@ -85,8 +85,8 @@ def _read(path: Path, topic: str | None, config: Config) -> "Survey":
 
 
 def _drive(args: argparse.Namespace, config: Config) -> "Survey":
-    from ros2_vistars.ros.calibration_drive import drive
     from ros2_vistars.ros.session import open_session
+    from ros2_vistars.ros.tools.calibration_drive import drive
 
     with open_session(ros_args(args)) as session:
         return drive(session, config, ros_args(args), args.distance)

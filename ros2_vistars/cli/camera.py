@@ -28,7 +28,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
     except RecordingError as error:
         raise RecordingError(f"{args.file or 'the camera'}: {error}") from None
 
-    from ros2_vistars.ros.inivation_node import InivationNode
+    from ros2_vistars.ros.sensors.inivation import InivationNode
     from ros2_vistars.ros.session import open_session
 
     with open_session(args.ros_args) as session:

@@ -58,7 +58,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
 
 def _to_goal(args: argparse.Namespace, config: Config) -> _Drive:
     from ros2_vistars.evaluation.episode import run_episode
-    from ros2_vistars.ros.driver import ros_driver
+    from ros2_vistars.ros.tools.demo_driver import ros_driver
     from ros2_vistars.sim.rig import Rig
     from ros2_vistars.viz.report import Report
 

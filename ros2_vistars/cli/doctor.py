@@ -59,8 +59,8 @@ def _examine(args: argparse.Namespace, config: Config) -> Iterator[Finding]:
 
         yield from examine_bag(bag, args.topic, config, progress)
     else:
-        from ros2_vistars.ros.checkup import examine_robot
         from ros2_vistars.ros.session import open_session
+        from ros2_vistars.ros.tools.checkup import examine_robot
 
         with open_session(ros_args(args)) as session:
             yield from examine_robot(session, config, args.seconds)

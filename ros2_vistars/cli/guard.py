@@ -1,6 +1,7 @@
 """`vistars guard`."""
 
 import argparse
+import logging
 import os
 
 from ros2_vistars.cli.ros_options import add_ros_options, ros_args
@@ -15,11 +16,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace, config: Config) -> int:
     """Guard the wheels until a signal comes."""
-    from ros2_vistars.ros.guard_node import GuardNode
+    from ros2_vistars.ros.claim import RivalError
+    from ros2_vistars.ros.guard.node import GuardNode
+    from ros2_vistars.ros.guard.supervisor import RIVAL_STATUS
     from ros2_vistars.ros.session import open_session
 
     # With no shared memory, no lock that a frozen process holds can delay a zero.
     os.environ.setdefault("FASTDDS_BUILTIN_TRANSPORTS", "UDPv4")
     with open_session(ros_args(args), args.parent) as session:
-        GuardNode(session, config, args.pulse).run()
+        try:
+            GuardNode(session, config, args.pulse).run()
+        except RivalError as error:
+            logging.getLogger(__name__).error("%s", error)
+            return RIVAL_STATUS
     return 0

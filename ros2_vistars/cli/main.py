@@ -16,6 +16,7 @@ from ros2_vistars.core.errors import VistarsError
 COMMANDS = {
     "demo": "drive a simulated Burger through the ROS nodes, and write a report",
     "run": "start the nodes and the guard against the robot that is on the topics",
+    "go": "send a goal to a running stack, and wait until the robot arrives",
     "doctor": "check a live robot or a bag, and give the fix for each fault",
     "calibrate": "find the camera's lens, mount and delay from a short drive",
     "guard": "start the guard alone, the only publisher of cmd_vel",

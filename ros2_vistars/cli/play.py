@@ -22,8 +22,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace, config: Config) -> int:
     """Publish the recording until it ends, or a signal comes."""
     from ros2_vistars.io.recording import open_recording
-    from ros2_vistars.ros.player import Player
     from ros2_vistars.ros.session import open_session
+    from ros2_vistars.ros.tools.player import Player
 
     if not _RATES[0] <= args.rate <= _RATES[1]:
         raise SettingError(f"--rate is {args.rate:g}: use {_RATES[0]:g} to {_RATES[1]:g}")

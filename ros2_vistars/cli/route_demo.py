@@ -8,7 +8,7 @@ from ros2_vistars.config import Config
 from ros2_vistars.evaluation.episode import Outcome
 from ros2_vistars.evaluation.routes.trials import TEACHING_HZ, repeat, teach
 from ros2_vistars.io.route_file import read_route
-from ros2_vistars.ros.driver import ros_driver
+from ros2_vistars.ros.tools.demo_driver import ros_driver
 from ros2_vistars.sim.rig import Rig
 from ros2_vistars.sim.routes import another_day, make_course, obstructed, rig_for
 from ros2_vistars.sim.scene import Scene

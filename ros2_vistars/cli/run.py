@@ -1,7 +1,6 @@
 """`vistars run`."""
 
 import argparse
-import time
 from contextlib import nullcontext
 
 from ros2_vistars.cli.ros_options import add_ros_options, ros_args
@@ -16,8 +15,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="all",
         metavar="A,B",
         help="what runs here: all (the default), stages (all but the guard), or any of guard, "
-        "ingest, flow, heading, segmentation, memory, mission (with route and recognition) "
-        "and steering",
+        "ingest, flow, heading, segmentation, memory, route, recognition, mission and steering; "
+        "mission brings route and recognition, unless you add -route or -recognition",
     )
     parser.add_argument(
         "--transport",
@@ -41,7 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace, config: Config) -> int:
     """Run the nodes until a signal comes."""
-    from ros2_vistars.ros.keeper import GuardKeeper
+    from ros2_vistars.ros.guard.supervisor import GuardSupervisor
     from ros2_vistars.ros.parameters import with_overrides
     from ros2_vistars.ros.session import open_session
 
@@ -53,19 +52,12 @@ def run(args: argparse.Namespace, config: Config) -> int:
         config = with_overrides(config, [session.node("_vistars_run", with_services=False)])
         if args.shadow:
             config = config.updated({"guard.shadow": True})
-        keeper = GuardKeeper(config, ros_args(args), session.end)
-        with keeper if chosen & {"all", "guard"} else nullcontext():
+        supervisor = GuardSupervisor(session, config, ros_args(args))
+        with supervisor if chosen & {"all", "guard"} else nullcontext():
             if chosen != {"guard"}:
-                from ros2_vistars.ros.stack import STAGES, Stack
+                from ros2_vistars.ros.nodes.stack import Stack
 
-                stages = chosen.union(STAGES) if chosen & {"all", "stages"} else chosen
-                Stack(
-                    session,
-                    config,
-                    stages - {"all", "stages", "guard"},
-                    args.transport,
-                    args.sensor,
-                ).run()
+                Stack(session, config, chosen, args.transport, args.sensor).run()
             while session.alive:
-                time.sleep(0.1)
-    return int(keeper.failed)
+                session.wait(timeout_s=0.1)
+    return int(supervisor.failed)

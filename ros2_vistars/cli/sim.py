@@ -37,8 +37,8 @@ def run(args: argparse.Namespace, config: Config) -> int:
         print(write_world(scene, rig, folder))
         return 0
 
-    from ros2_vistars.ros.robot_port import serve
     from ros2_vistars.ros.session import open_session
+    from ros2_vistars.ros.tools.robot_port import serve
 
     with (
         open_session(args.ros_args) as session,

@@ -9,7 +9,7 @@ from ros2_vistars.evaluation.drives.target_trials import seek
 from ros2_vistars.evaluation.episode import Outcome
 from ros2_vistars.io.output import replacing
 from ros2_vistars.io.pictures import read_pictures
-from ros2_vistars.ros.driver import ros_driver
+from ros2_vistars.ros.tools.demo_driver import ros_driver
 from ros2_vistars.sim.rig import Rig
 from ros2_vistars.sim.scene import Scene
 from ros2_vistars.sim.targets import Opener, make_hunt, photograph

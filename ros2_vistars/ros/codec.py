@@ -1,27 +1,32 @@
 """Any record as bytes and back, losing nothing: JSON for its shape, then its arrays as they are.
 
-There is no pickle: decoding makes only arrays of numbers and the classes in `core.records`.
+A small record with no arrays goes as the JSON alone, in a String, which `ros2 topic echo` shows.
+There is no pickle: decoding makes only arrays of numbers and the records that `core` defines.
 """
 
 import dataclasses
+import functools
+import importlib
 import json
+import logging
 import math
 import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import Enum
 from typing import Any
 
 import numpy as np
+from std_msgs.msg import String
 
-from ros2_vistars.core import faults, obstacles, records
 from ros2_vistars.core.errors import RecordingError
+from ros2_vistars.ros.inbox import Inbox
 
+_LOG = logging.getLogger(__name__)
 _HEAD = struct.Struct("<4sI")
-_MAGIC = b"VST1"
-_CLASSES = {
-    name: kind
-    for name, kind in (vars(records) | vars(faults) | vars(obstacles)).items()
-    if isinstance(kind, type) and kind.__module__.startswith(records.__package__ or "")
-}
+_MAGIC = b"VST2"
+_CORE = "ros2_vistars.core."
+_CONTAINERS = {"tuple": tuple, "list": list, "dict": dict}
 
 
 def encode(record: Any) -> bytes:
@@ -34,13 +39,39 @@ def encode(record: Any) -> bytes:
 def decode(data: Any) -> Any:
     """Return the record in a buffer that `encode` filled."""
     view = memoryview(data)
-    try:
+    with _explained():
         magic, length = _HEAD.unpack_from(view)
         if magic != _MAGIC:
             raise ValueError("another format")
         end = _HEAD.size + length
         return _rebuild(json.loads(bytes(view[_HEAD.size : end])), view[end:])
-    except (ValueError, TypeError, LookupError, RecursionError, struct.error) as error:
+
+
+def to_string(record: Any) -> String:
+    """Return a record that has no arrays as a message."""
+    return String(data=json.dumps(_flatten(record, bytearray())))
+
+
+def take_records(inbox: Inbox, *kinds: type) -> list[Any]:
+    """Return the records of these kinds that have come as Strings. Anything else is logged."""
+    records = []
+    for message in inbox.take():
+        try:
+            with _explained():
+                record = _rebuild(json.loads(message.data), memoryview(b""))
+                if not isinstance(record, kinds):
+                    raise TypeError(f"a {type(record).__name__}")
+            records.append(record)
+        except RecordingError as error:
+            _LOG.warning("on %s, %s", inbox.name, error)
+    return records
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, TypeError, LookupError, ImportError, RecursionError, struct.error) as error:
         raise RecordingError(
             f"a record from another node cannot be read ({error}): "
             "install one version of ros2_vistars on every host"
@@ -52,7 +83,8 @@ def _flatten(value: Any, payload: bytearray) -> Any:
         start = len(payload)
         payload += value.tobytes()
         return ["array", value.dtype.str, value.shape, start, isinstance(value, np.generic)]
-    name = type(value).__name__
+    kind = type(value)
+    name = f"{kind.__module__}.{kind.__name__}".removeprefix(_CORE).removeprefix("builtins.")
     if isinstance(value, Enum):
         return [name, value.name]
     if value is None or isinstance(value, bool | int | float | str):
@@ -73,10 +105,20 @@ def _rebuild(shape: Any, payload: memoryview) -> Any:
     if name == "array":
         return _array(payload, *parts)
     parts = [_rebuild(part, payload) for part in parts]
-    container = {"tuple": tuple, "list": list, "dict": dict}.get(name)
-    if not container and issubclass(_CLASSES[name], Enum):
-        return _CLASSES[name][parts[0]]
-    return container(parts) if container else _CLASSES[name](*parts)
+    if name in _CONTAINERS:
+        return _CONTAINERS[name](parts)
+    kind = _record_class(str(name))
+    return kind[parts[0]] if issubclass(kind, Enum) else kind(*parts)
+
+
+@functools.cache
+def _record_class(name: str) -> Any:
+    module, _, member = (_CORE + name).rpartition(".")
+    kind = vars(importlib.import_module(module))[member]
+    is_record = dataclasses.is_dataclass(kind) or issubclass(kind, Enum | tuple)
+    if not is_record or kind.__module__ != module:
+        raise ValueError(f"{name} is not a record")
+    return kind
 
 
 def _array(payload: memoryview, dtype: str, shape: list[int], start: int, scalar: bool) -> Any:

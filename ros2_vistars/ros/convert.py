@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 from builtin_interfaces.msg import Time
-from geometry_msgs.msg import Twist, TwistStamped
+from geometry_msgs.msg import Point, Quaternion, Twist, TwistStamped
+from geometry_msgs.msg import Pose as PoseMessage
 from numpy.typing import NDArray
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
+from ros2_vistars.core.pose import Pose
 from ros2_vistars.core.robot import Command
 
 BASE_FRAME = "base_footprint"  # until odometry names its own
@@ -26,6 +28,17 @@ def to_time(stamp_s: float) -> Time:
 def to_header(stamp_s: float, frame: str) -> Header:
     """Return a header."""
     return Header(stamp=to_time(stamp_s), frame_id=frame)
+
+
+def to_quaternion(yaw_rad: float) -> Quaternion:
+    """Return a turn about the vertical."""
+    return Quaternion(z=math.sin(yaw_rad / 2), w=math.cos(yaw_rad / 2))
+
+
+def to_pose_message(pose: Pose) -> PoseMessage:
+    """Return a pose on the floor as a message."""
+    position = Point(x=float(pose.x_m), y=float(pose.y_m))
+    return PoseMessage(position=position, orientation=to_quaternion(pose.yaw_rad))
 
 
 def to_command(message: Any) -> Command:

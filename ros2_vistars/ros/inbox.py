@@ -1,12 +1,13 @@
-"""Subscriptions that are read when their owner chooses, and that follow their publishers."""
+"""Subscriptions that queue their messages for the node's loop, and that follow their publishers."""
 
 import logging
+from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
-from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.serialization import deserialize_message
 
 _LOG = logging.getLogger(__name__)
 
@@ -25,13 +26,19 @@ def type_name(kind: type) -> str:
     return f"{kind.__module__.partition('.')[0]}/msg/{kind.__name__}"
 
 
-class _HiddenFromExecutor(ReentrantCallbackGroup):
-    def can_execute(self, entity: Any) -> bool:
-        return False
+def release_destroyed(node: Node) -> None:
+    """Let the executor drop what was destroyed. Until it has, the topic cannot change its type."""
+    if executor := node.executor:
+        executor.spin_until_future_complete(executor.create_task(lambda: None))
 
 
 class Inbox:
-    """One topic's queue. The default, best effort, hears every publisher and never hears late."""
+    """One topic's queue. The default, best effort, hears every publisher and never hears late.
+
+    It holds messages as bytes, so that those which a newer one pushes out cost next to nothing.
+    """
+
+    arrivals = 0  # in all inboxes, which tells a session when its executor has caught up
 
     def __init__(
         self, node: Node, kind: type, topic: str, profile: QoSProfile | None = None
@@ -43,25 +50,38 @@ class Inbox:
     @property
     def name(self) -> str:
         """The topic, with its namespace and remapping."""
-        return str(self.subscription.topic_name)
+        return str(self._subscription.topic_name)
 
-    def take(self, raw: bool = False) -> list[Any]:
-        """Return what has arrived since the last call, oldest first. A `raw` one is its bytes."""
-        handle, kind = self.subscription.handle, self.subscription.msg_type
-        messages: list[Any] = []
-        with handle:
-            while len(messages) < self._profile.depth and (got := handle.take_message(kind, raw)):
-                messages.append(got[0])
+    @property
+    def has_mail(self) -> bool:
+        """Whether a message is waiting."""
+        return bool(self._queue)
+
+    def take(self) -> list[Any]:
+        """Return what has arrived since the last call, oldest first."""
+        return [deserialize_message(data, self._kind) for data in self.take_raw()]
+
+    def take_raw(self) -> list[bytes]:
+        """Return the same, still serialised."""
+        messages = list(self._queue)
+        self._queue.clear()
         return messages
 
     def close(self) -> None:
         """Unsubscribe."""
-        self._node.destroy_subscription(self.subscription)
+        self._node.destroy_subscription(self._subscription)
+        release_destroyed(self._node)
 
     def _open(self, kind: type, profile: QoSProfile) -> None:
-        self._profile = profile
-        self.subscription = self._node.create_subscription(
-            kind, self._topic, lambda _: None, profile, callback_group=_HiddenFromExecutor()
+        queue: deque[bytes] = deque(maxlen=profile.depth)
+
+        def receive(data: bytes) -> None:
+            queue.append(data)
+            Inbox.arrivals += 1
+
+        self._kind, self._profile, self._queue = kind, profile, queue
+        self._subscription = self._node.create_subscription(
+            kind, self._topic, receive, profile, raw=True
         )
 
 
@@ -75,24 +95,25 @@ class MatchedInbox(Inbox):
         super().__init__(node, kinds[0], topic, qos(depth))
         self._kinds = {type_name(kind): kind for kind in kinds}
         self._history = history
-        self._strangers: set[str] = set()
+        self._wrong_types: set[str] = set()
         self.match()
 
-    def match(self) -> None:
-        """Subscribe afresh if the publishers have changed."""
+    def match(self) -> bool:
+        """Subscribe afresh if the publishers have changed. Return whether there are any."""
         everyone = self._node.get_publishers_info_by_topic(self._topic)
-        for stranger in {info.topic_type for info in everyone} - {*self._kinds, *self._strangers}:
-            self._strangers.add(stranger)
-            _LOG.warning("%s is a %s: publish %s", self.name, stranger, " or ".join(self._kinds))
+        for wrong in {info.topic_type for info in everyone} - {*self._kinds, *self._wrong_types}:
+            self._wrong_types.add(wrong)
+            _LOG.warning("%s is a %s: publish %s", self.name, wrong, " or ".join(self._kinds))
         offered = {info.topic_type for info in everyone if info.topic_type in self._kinds}
         if not offered:
-            return
-        current = type_name(self.subscription.msg_type)
+            return False
+        current = type_name(self._kind)
         chosen = current if current in offered else min(offered)
         offers = [info.qos_profile for info in everyone if info.topic_type == chosen]
         reliable = all(offer.reliability == ReliabilityPolicy.RELIABLE for offer in offers)
         latched = all(offer.durability == DurabilityPolicy.TRANSIENT_LOCAL for offer in offers)
         profile = qos(self._profile.depth, reliable, self._history and reliable and latched)
-        if chosen != current or profile != self._profile:
+        if (chosen != current or profile != self._profile) and not self.has_mail:
             self.close()
             self._open(self._kinds[chosen], profile)
+        return True

@@ -16,7 +16,7 @@ from ros2_vistars.core.errors import SettingError, VistarsError
 from ros2_vistars.core.settings import Spec
 
 _RCLPYS_OWN = ("use_sim_time", "start_type_description_service")
-_SHARED_WITH_GUARD = ("robot", "guard")
+_FIXED_SECTIONS = ("robot", "guard", "stages")  # the guard shares the first two
 
 Apply = Callable[[Mapping[str, object]], None]
 
@@ -47,7 +47,7 @@ def declare(
         changes = {parameter.name: parameter.value for parameter in parameters}
         try:
             for name in changes:
-                if name in _RCLPYS_OWN or name.partition(".")[0] in _SHARED_WITH_GUARD:
+                if name in _RCLPYS_OWN or name.partition(".")[0] in _FIXED_SECTIONS:
                     raise SettingError(f"{name} is fixed while running: set it and restart")
             if apply is not None:
                 apply(changes)

@@ -9,7 +9,7 @@ pytest.importorskip("rclpy", reason="source ROS, or install the [all] extra")
 @pytest.fixture(scope="module", autouse=True)
 def private_graph():
     """No test's cmd_vel may reach a robot."""
-    from ros2_vistars.ros.private import go_private
+    from ros2_vistars.ros.tools.private import go_private
 
     with patch.dict(os.environ):
         go_private()

@@ -18,6 +18,7 @@ import cv2
 import rclpy
 from geometry_msgs.msg import PoseStamped, Twist, TwistStamped
 from nav_msgs.msg import Odometry
+from rclpy.action import ActionClient
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 from rosgraph_msgs.msg import Clock
@@ -25,10 +26,18 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
+from ros2_vistars.core.pose import Pose
 from ros2_vistars.core.robot import STOP
-from ros2_vistars.ros.convert import to_command, to_header, to_image, to_time
+from ros2_vistars.ros.convert import (
+    to_command,
+    to_header,
+    to_image,
+    to_pose_message,
+    to_time,
+    to_twist,
+)
 from ros2_vistars.ros.inbox import qos
-from ros2_vistars.ros.robot_port import info_message, odometry_message
+from ros2_vistars.ros.tools.robot_port import info_message, odometry_message
 from ros2_vistars.sim.builtin import BuiltinWorld
 from ros2_vistars.sim.rig import Rig
 from ros2_vistars.sim.suites import make_scene
@@ -60,13 +69,21 @@ def running(pid):
     return process_stat(pid)[0] != "Z"
 
 
+def child_of(pid):
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        state, parent = process_stat(stat.parent.name)[:2]
+        if parent == str(pid) and state != "Z":
+            return int(stat.parent.name)
+    return None
+
+
 class Process:
     """A child in a session of its own, with its output kept."""
 
-    def __init__(self, *words):
+    def __init__(self, *words, terminal=None):
         self._log = tempfile.TemporaryFile("a+")  # noqa: SIM115
         self.child = subprocess.Popen(
-            words, stdout=self._log, stderr=subprocess.STDOUT, start_new_session=True
+            words, stdout=terminal or self._log, stderr=subprocess.STDOUT, start_new_session=True
         )
         self.pid = self.child.pid
 
@@ -77,11 +94,7 @@ class Process:
 
     def child_pid(self):
         """Return the pid of this process's child, if it has one now: for `run`, the guard."""
-        for stat in Path("/proc").glob("[0-9]*/stat"):
-            state, parent = process_stat(stat.parent.name)[:2]
-            if parent == str(self.pid) and state != "Z":
-                return int(stat.parent.name)
-        return None
+        return child_of(self.pid)
 
     def end(self, number=signal.SIGTERM):
         self.child.send_signal(signal.SIGCONT)
@@ -105,6 +118,7 @@ class Robot:
         rate_hz=20,
         space=None,
         world=None,
+        remaps=None,
     ):
         self.space = space or f"/test_{os.getpid()}_{next(_SERIAL)}"
         self.camera = "sound"  # or silent, black, frozen, stuck, damaged, uncalibrated, halved
@@ -116,7 +130,7 @@ class Robot:
         self.commands, self.statuses = [], []
         self.command, self.frames, self.touched = STOP, 0, False
         self.zeros_s, self.latencies_s, self._shown_s = [], [], 0.0  # for benchmarks/live.py
-        self._children, self.frame = [], None
+        self._children, self.frame, self._clients, self._teleop = [], None, {}, None
         self._rate_hz, self._compressed, self._stamped = rate_hz, compressed, stamped
         scene = replace(make_scene("textured", 0), solids=())
         rig = Rig(flaws=replace(Rig().flaws, odometry_start=scene.start._replace(yaw_rad=3.0)))
@@ -124,7 +138,12 @@ class Robot:
         self.world.step(STOP)
 
         self._context = rclpy.Context()
-        rclpy.init(args=[], context=self._context, signal_handler_options=SignalHandlerOptions.NO)
+        rules = [word for pair in (remaps or {}).items() for word in ("-r", ":=".join(pair))]
+        rclpy.init(
+            args=["--ros-args", *rules],
+            context=self._context,
+            signal_handler_options=SignalHandlerOptions.NO,
+        )
         self.node = node = rclpy.create_node("robot", namespace=self.space, context=self._context)
         sensor = qos(5, reliable)
         kind, topic = (CompressedImage, "/compressed") if compressed else (Image, "")
@@ -149,9 +168,9 @@ class Robot:
         kind = TwistStamped if self._stamped else Twist
         self.node.create_subscription(kind, "cmd_vel", self._obey, 100)
 
-    def start(self, *words, ros=(), program=VISTARS):
+    def start(self, *words, ros=(), program=VISTARS, terminal=None):
         words = (*program, *words, "--ros-args", "-r", f"__ns:={self.space}", *ros)
-        self._children.append(Process(*words))
+        self._children.append(Process(*words, terminal=terminal))
         return self._children[-1]
 
     def close(self):
@@ -206,11 +225,23 @@ class Robot:
 
         until(quiet, "silence")
 
-    def send_goal(self, x_m, y_m=0.0, frame="base_link"):
+    def send_goal(self, x_m, y_m=0.0, frame="base_link", yaw_rad=0.0):
         until(self._goals.get_subscription_count, "a subscriber to goal_pose")
-        goal = PoseStamped(header=to_header(0, frame))
-        goal.pose.position.x, goal.pose.position.y = float(x_m), float(y_m)
-        self._goals.publish(goal)
+        self._goals.publish(self.pose(x_m, y_m, frame, yaw_rad))
+
+    def pose(self, x_m, y_m=0.0, frame="base_link", yaw_rad=0.0):
+        return PoseStamped(
+            header=to_header(0, frame), pose=to_pose_message(Pose(x_m, y_m, yaw_rad))
+        )
+
+    def act(self, name, kind, on_feedback=None, **fields):
+        """Send an action's goal, and return its handle."""
+        if name not in self._clients:
+            self._clients[name] = ActionClient(self.node, kind, name)
+        until(self._clients[name].server_is_ready, name)
+        answer = self._clients[name].send_goal_async(kind.Goal(**fields), on_feedback)
+        until(answer.done, f"an answer from {name}")
+        return answer.result()
 
     def drives(self):
         self.send_goal(10)
@@ -218,11 +249,21 @@ class Robot:
         self.moves()
 
     def call(self, name, kind=Trigger, **fields):
-        client = self.node.create_client(kind, name)
-        until(client.service_is_ready, name)
-        future = client.call_async(kind.Request(**fields))
+        future = self.client(name, kind).call_async(kind.Request(**fields))
         until(future.done, f"an answer from {name}")
         return future.result()
+
+    def client(self, name, kind=Trigger):
+        if name not in self._clients:
+            self._clients[name] = self.node.create_client(kind, name)
+        until(self._clients[name].service_is_ready, name)
+        return self._clients[name]
+
+    def teleop(self, command):
+        """Send one command, as a person's key does."""
+        self._teleop = self._teleop or self.node.create_publisher(Twist, "cmd_vel_teleop", 10)
+        until(self._teleop.get_subscription_count, "a subscriber to cmd_vel_teleop")
+        self._teleop.publish(to_twist(command))
 
     def listen(self, kind, topic):
         heard = []

@@ -1,8 +1,6 @@
 """Events over DDS, into a plain `vistars run`."""
 
-import importlib.util
 import os
-import shutil
 import subprocess
 import sys
 from dataclasses import replace
@@ -12,8 +10,8 @@ import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray
 from event_recordings import SIZE, encoded, rows, scattered
-from ros.event_packet_type import build
 from ros.harness import COMPILE_S, PATIENT, VISTARS, Robot, until
+from ros.message_packages import provide
 from sensor_msgs.msg import Image, Imu, PointCloud2
 
 from ros2_vistars.core.robot import STOP
@@ -21,7 +19,7 @@ from ros2_vistars.core.spikes import joined
 from ros2_vistars.io.events.messages import CLOUD, MessageDecoder
 from ros2_vistars.ros.convert import to_header
 from ros2_vistars.ros.inbox import qos
-from ros2_vistars.ros.robot_port import camera_message, info_message
+from ros2_vistars.ros.tools.robot_port import camera_message, info_message
 from ros2_vistars.sim.builtin import BuiltinWorld
 from ros2_vistars.sim.event_camera import IDEAL_PIXELS
 from ros2_vistars.sim.event_world import EventWorld, fitted
@@ -94,10 +92,8 @@ time.sleep(600)
 
 
 def test_event_packets_of_the_real_type_are_decoded_and_their_loss_counted(tmp_path):
-    if not (shutil.which("cmake") and importlib.util.find_spec("catkin_pkg")):
-        pytest.skip("building a message package needs cmake, a compiler and the [messages] extra")
     (tmp_path / "words").write_bytes(encoded("evt3", scattered(10_000, 2**24 - 500_000, 10**6)))
-    with Robot() as robot, patch.dict(os.environ, build(tmp_path)):
+    with Robot() as robot, patch.dict(os.environ, provide("event_camera_msgs")):
         robot.camera = "silent"
         reports = robot.listen(DiagnosticArray, "/diagnostics")
         run = robot.start("run", *PATIENT, "--set", "camera.hfov_deg=67")

@@ -6,17 +6,18 @@ import shlex
 import signal
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
 import pytest
 import yaml
-from ros.harness import COMPILE_S, VISTARS, Process, Robot, running, until
+from ros.harness import COMPILE_S, VISTARS, Process, Robot, child_of, running, until
 
 from ros2_vistars.core.robot import STOP
 from ros2_vistars.io.calibration import read_calibration
 from ros2_vistars.io.config_file import load_config
-from ros2_vistars.ros.outputs import OUTPUTS
+from ros2_vistars.ros.outputs.table import OUTPUTS
 from ros2_vistars.sim.gazebo import burger
 
 ROOT = Path(__file__).parents[2]
@@ -58,17 +59,33 @@ def launch(tmp_path, monkeypatch):
         process.end(signal.SIGINT)
 
 
-def test_the_robot_launch_drives_and_its_end_stops_the_robot(launch, tmp_path):
-    config = tmp_path / "my robot.yaml"
-    config.write_text("guard: {timeout_s: 1}\nsteering: {speed_m_s: 0.05}")
-    with Robot() as robot:
-        process = launch("robot", robot, f"config:={config}", "sensor:=frames", "rviz:=false")
+def test_the_robot_launch_takes_remaps_outlives_a_kill_and_ends_stopped(launch, tmp_path):
+    config, params = tmp_path / "my robot.yaml", tmp_path / "params.yaml"
+    config.write_text("guard: {timeout_s: 1}")
+    params.write_text("/**:\n  ros__parameters:\n    steering.speed_m_s: 0.05\n")
+    moved = {"camera/image_raw": "eye/image_rect", "odom": "wheels/odom", "cmd_vel": "wheels/twist"}
+    with Robot(remaps={**moved, "camera/camera_info": "eye/camera_info"}) as robot:
+        topics = map("{}_topic:={}".format, ("image", "odom", "cmd_vel"), moved.values())
+        process = launch("robot", robot, f"config:={config}", f"params_file:={params}", *topics)
+        robot.is_ready()
+        robot.drives()
+        stack = process.child_pid()
+        os.kill(stack, signal.SIGSTOP)
+        for pid in (child_of(stack), stack):
+            os.kill(pid, signal.SIGKILL)
+        robot.stops()
         robot.is_ready()
         robot.drives()
         stack = process.child_pid()
         assert process.end(signal.SIGINT) == 0
         robot.stops()
         assert max(robot.commands).linear_m_s <= 0.05 and not running(stack)
+
+
+def test_a_launch_with_a_bad_config_ends_instead_of_respawning(launch):
+    process = launch("robot", SimpleNamespace(space="/nobody"), "config:=missing.yaml")
+    process.child.wait(60)
+    assert process.output.count("missing.yaml:") == 1, process.output
 
 
 def test_a_shadow_launch_records_the_sensors_and_no_command(launch, tmp_path, monkeypatch):
@@ -85,6 +102,7 @@ def test_a_shadow_launch_records_the_sensors_and_no_command(launch, tmp_path, mo
     assert words == ["bag", "record", "--output", str(tmp_path / "my bag"), "--regex"]
     recorded = {name.removeprefix(robot.space) for name in topics if re.search(pattern, name)}
     assert {"/camera/image_raw", "/camera/camera_info", "/odom", "/imu"} <= recorded
+    assert not re.search(pattern, f"{robot.space}/camera/image_raw/compressed")
     assert not {"/cmd_vel", "/goal_pose", "/vistars/cmd_vel_request"} & recorded
 
 

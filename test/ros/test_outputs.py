@@ -1,4 +1,5 @@
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -7,9 +8,10 @@ from geometry_msgs.msg import PoseStamped
 from ros2_vistars.core.errors import VistarsError
 from ros2_vistars.core.obstacles import Scan, SeenObject, Segments
 from ros2_vistars.core.pose import Pose
+from ros2_vistars.io.tf_tree import TfTree
 from ros2_vistars.ros.convert import to_header, to_time
-from ros2_vistars.ros.goals import to_goal
-from ros2_vistars.ros.outputs import camera_scan, object_markers
+from ros2_vistars.ros.nodes.goals import GoalFrames, to_goal
+from ros2_vistars.ros.outputs.perception import camera_scan, object_markers
 
 HEADER = to_header(1.0, "base_footprint")
 
@@ -38,7 +40,7 @@ def test_markers_replace_the_last_ones_and_skip_unknown_ranges():
     clear, marker = object_markers(
         HEADER, segments((near._replace(range_m=math.nan), near))
     ).markers
-    assert clear.action == clear.DELETEALL
+    assert (clear.action, clear.ns) == (clear.DELETEALL, "")
     assert (marker.pose.position.x, marker.scale.x) == pytest.approx((1.1, 0.2), abs=0.001)
 
 
@@ -50,17 +52,22 @@ def test_a_stamp_rounds_up_into_the_next_second():
 def goal(frame, x_m=1.0):
     message = PoseStamped(header=to_header(0, frame))
     message.pose.position.x = x_m
-    return to_goal(message, Pose(2, 3, math.pi / 2), "tb1/odom", "tb1/base_footprint")
+    frames = {"world_frame": "tb1/odom", "base_frame": "tb1/base_footprint"}
+    motion = SimpleNamespace(pose=Pose(2, 3, math.pi / 2), **frames)
+    order = GoalFrames(motion, SimpleNamespace(tree=TfTree(), listen=lambda: None)).to_order(
+        to_goal(message)
+    )
+    return (*order.goal_m, order.yaw_rad)
 
 
 @pytest.mark.parametrize("frame", ["odom", "/odom", "tb1/odom"])
 def test_a_goal_in_odometrys_frame_is_taken_as_it_is(frame):
-    assert goal(frame) == (1, 0)
+    assert goal(frame) == (1, 0, 0)
 
 
 @pytest.mark.parametrize("frame", ["base_link", "tb1/base_link", "/tb1/base_footprint"])
 def test_a_goal_in_the_robots_frame_is_fixed_where_the_robot_stands(frame):
-    assert goal(frame) == pytest.approx((2, 4))
+    assert goal(frame) == pytest.approx((2, 4, math.pi / 2))
 
 
 @pytest.mark.parametrize(

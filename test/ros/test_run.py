@@ -3,13 +3,16 @@
 import os
 import signal
 import subprocess
+import termios
+from unittest.mock import patch
 
 import pytest
+from geometry_msgs.msg import Vector3
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
 from ros.harness import COMPILE_S, PATIENT, VISTARS, Robot, running, until
 
-from ros2_vistars.core.robot import STOP
+from ros2_vistars.core.robot import STOP, Command
 
 # `vistars`, with a flow stage that hangs or raises while a file of that name lies beside it.
 UNRELIABLE = """
@@ -25,6 +28,49 @@ def step(*records, sound=FlowStage.step):
 
 FlowStage.step = step
 main()
+"""
+
+# `vistars`, on a machine that runs out of memory once the first guard has started.
+ONE_GUARD_ONLY = """
+import subprocess
+from ros2_vistars.cli.main import main
+
+def popen(words, sound=subprocess.Popen, guards=[], **options):
+    if "guard" in words and guards.append(words) is None and len(guards) > 1:
+        raise OSError(12, "Cannot allocate memory")
+    return sound(words, **options)
+
+from ros2_vistars.ros.guard import supervisor
+supervisor.subprocess = type("subprocess", (), {"Popen": popen, "DEVNULL": subprocess.DEVNULL})
+main()
+"""
+
+# The manual's example of a stack with a user's own callbacks.
+EXTENDED = """
+import sys
+from geometry_msgs.msg import Vector3
+from sensor_msgs.msg import CameraInfo
+from ros2_vistars.config import Config
+from ros2_vistars.ros.guard.supervisor import GuardSupervisor
+from ros2_vistars.ros.nodes.stack import Stack
+from ros2_vistars.ros.session import open_session
+
+config, counts = Config().updated({"guard.timeout_s": 1}), Vector3()
+with open_session(sys.argv[1:]) as session, GuardSupervisor(session, config, sys.argv[1:]):
+    stack = Stack(session, config)
+    node = stack.nodes["steering"]
+    publisher = node.create_publisher(Vector3, "counts", 1)
+
+    def tick():
+        counts.x += 1
+        publisher.publish(counts)
+
+    def hear(_):
+        counts.y += 1
+
+    node.create_timer(1 / 30, tick)
+    node.create_subscription(CameraInfo, "camera/camera_info", hear, 10)
+    stack.run()
 """
 
 
@@ -109,12 +155,13 @@ def test_a_stage_that_raises_or_hangs_leaves_the_robot_still(tmp_path):
         robot.stops()
 
 
-def test_the_chain_drives_from_three_processes_and_outlives_one():
+def test_the_chain_drives_from_three_processes_and_outlives_one(tmp_path):
+    file = tmp_path / "route.npz"
     with Robot() as robot:
         robot.start("run", "--nodes", "guard,ingest,steering", *PATIENT)
-        robot.start("run", "--nodes", "heading,memory,mission", *PATIENT)
+        robot.start("run", "--nodes", "stages,-ingest,-steering,-flow,-route", *PATIENT)
         robot.reaches("starting", "--nodes", COMPILE_S)
-        middle = ("run", "--nodes", "flow,segmentation", *PATIENT)
+        middle = ("run", "--nodes", "flow,route", "--set", f"route.file={file}", *PATIENT)
         first = robot.start(*middle)
         robot.is_ready()
         robot.camera = "halved"
@@ -123,8 +170,49 @@ def test_the_chain_drives_from_three_processes_and_outlives_one():
         robot.reaches("fault", "a stage is silent")
         robot.stops()
         robot.start(*middle)
-        robot.send_goal(0.4)
+        robot.send_goal(0.3)
         robot.reaches("arrived")
+
+        assert robot.call("vistars/teach").success
+        robot.reaches("teaching", "m so far")
+        start = robot.world.truth.pose
+        while robot.world.truth.pose.distance_m(*start[:2]) < 0.4:
+            robot.teleop(Command(0.2, 0.0))
+            robot.lasts(1)
+        robot.teleop(STOP)
+        assert "saved" in robot.call("vistars/stop").message and file.exists()
+        assert robot.call("vistars/repeat").success
+
+
+def test_a_users_own_timer_and_subscription_are_served(tmp_path):
+    """They are counted against the robot's frames, so a busy machine changes nothing."""
+    (tmp_path / "mine.py").write_text(EXTENDED)
+    with Robot(rate_hz=30) as robot:
+        counts = robot.listen(Vector3, "counts")
+        robot.start(ros=("-p", "use_sim_time:=true"), program=(VISTARS[0], tmp_path / "mine.py"))
+        robot.is_ready()
+        until(lambda: counts)
+        before, frames = counts[-1], robot.frames
+        robot.lasts(45)
+        frames = robot.frames - frames
+        assert min(counts[-1].x - before.x, counts[-1].y - before.y) > 0.7 * frames
+
+
+def test_a_killed_guard_is_covered_for_with_a_stalled_terminal_and_no_new_guard(tmp_path):
+    (tmp_path / "vistars.py").write_text(ONE_GUARD_ONLY)
+    _, terminal = os.openpty()
+    with Robot() as robot, patch.dict(os.environ, HOME="/proc"):  # nor can it write a log file
+        program = (VISTARS[0], tmp_path / "vistars.py")
+        stack = robot.start("run", *PATIENT, program=program, terminal=terminal)
+        robot.is_ready()
+        termios.tcflow(terminal, termios.TCOOFF)  # as Ctrl-S does
+        try:
+            robot.drives()
+            os.kill(stack.child_pid(), signal.SIGKILL)
+            robot.stops()
+            robot.reaches("fault", "the guard is silent")
+        finally:
+            termios.tcflow(terminal, termios.TCOON)
 
 
 @pytest.mark.parametrize(

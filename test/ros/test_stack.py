@@ -7,15 +7,20 @@ import signal
 import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray
-from geometry_msgs.msg import TwistStamped, Vector3Stamped
+from geometry_msgs.msg import Twist, TwistStamped, Vector3Stamped
+from rcl_interfaces.msg import Log
 from rcl_interfaces.srv import DescribeParameters, GetParameters, SetParameters
 from rclpy.parameter import Parameter
 from ros.harness import PATIENT, Robot, running, until
+from ros.mixes import moves_when_halted
 from sensor_msgs.msg import Image, LaserScan
 from visualization_msgs.msg import MarkerArray
 
-from ros2_vistars.core.robot import STOP
+from ros2_vistars.core.pose import wrap
+from ros2_vistars.core.robot import STOP, Command
 from ros2_vistars.pipeline import WIRING
+from ros2_vistars.ros.convert import to_twist
+from ros2_vistars.ros.inbox import qos
 
 
 @pytest.fixture(scope="module")
@@ -54,12 +59,14 @@ def test_each_stage_is_a_node_and_only_the_guard_publishes_cmd_vel(robot):
     assert [info.node_name for info in publishers] == ["vistars_guard"]
 
 
-def test_it_drives_to_a_goal_in_odometrys_frame_and_stays_there(robot):
-    goal_m = robot.world.truth.odometry.to_world(0.4, -0.05)
-    robot.send_goal(*goal_m, frame="odom")
+def test_it_drives_to_a_goal_in_odometrys_frame_and_faces_its_way(robot):
+    goal_m = robot.world.truth.odometry.to_world(0.3, -0.05)
+    yaw_rad = robot.world.truth.odometry.yaw_rad + 0.6
+    robot.send_goal(*goal_m, frame="odom", yaw_rad=yaw_rad)
     robot.reaches("arrived")
     robot.falls_silent()
-    assert robot.world.truth.odometry.distance_m(*goal_m) < 0.15
+    assert robot.world.truth.odometry.distance_m(*goal_m) < 0.06
+    assert abs(wrap(robot.world.truth.odometry.yaw_rad - yaw_rad)) < math.radians(3)
     assert all(abs(v) + 0.08 * abs(w) <= 0.2 + 1e-9 for v, w in robot.commands)
 
 
@@ -149,19 +156,85 @@ def test_a_change_that_cannot_be_applied_is_refused(robot, node, name, value, re
     assert not result.successful and reason in result.reason
 
 
-def test_a_change_is_refused_in_mid_drive_and_applied_at_rest(robot):
+def test_speed_may_change_in_mid_drive_and_other_settings_only_at_rest(robot):
     robot.drives()
-    refused = set_parameter(robot, "vistars_steering", "steering.speed_m_s", 0.05)
+    assert set_parameter(robot, "vistars_steering", "steering.speed_m_s", 0.05).successful
+    robot.lasts(5)
+    robot.commands.clear()
+    robot.lasts(5)
+    assert 0 < max(robot.commands).linear_m_s <= 0.05 and robot.status.startswith("driving")
+    assert set_parameter(robot, "vistars_steering", "steering.speed_m_s", 0.2).successful
+    refused = set_parameter(robot, "vistars_mission", "mission.arrive_within_m", 2.0)
     assert not refused.successful and "vistars/stop" in refused.reason
     robot.call("vistars/stop")
+    for within_m in (2.0, 0.06):
+        assert set_parameter(
+            robot, "vistars_mission", "mission.arrive_within_m", within_m
+        ).successful
+        robot.is_ready()
+        robot.send_goal(1.5)
+        robot.reaches("arrived" if within_m > 1.5 else "driving")
+
+
+def test_a_takeover_pauses_the_drive_until_it_is_resumed(robot):
+    for key in (Command(-0.05, 0.0), STOP):
+        robot.drives()
+        robot.teleop(key)
+        robot.reaches("paused", "teleop")
+        robot.falls_silent()
+        robot.lasts(12)  # with the ten before, over the second after which a zero is a stop key
+        assert robot.command == STOP and robot.status.startswith("paused")
+        assert robot.call("vistars/resume").success
+        robot.moves()
+    assert not robot.call("vistars/resume").success
+
+
+def test_no_mix_of_orders_moves_the_robot_after_a_stop_or_a_pause(robot):
+    assert [moves_when_halted(robot, seed) for seed in range(8)] == [0] * 8
+
+
+def test_go_exits_with_its_own_goals_result(robot):
+    arriving = robot.start("go", "0.15", "0", "--frame", "base_link")
+    assert arriving.child.wait(60) == 0 and "arrived" in arriving.output
+    refused = robot.start("go", "1", "-1", "--frame", "mars")
+    assert refused.child.wait(60) == 1 and "its frame is 'mars'" in refused.output
+    preempted = robot.start("go", "50", "0")
+    robot.reaches("driving", "(50.00, 0.00)")
+    interrupted = robot.start("go", "60", "0")
+    assert preempted.child.wait(60) == 1 and "preempted" in preempted.output
+    assert interrupted.end(signal.SIGINT) == 130
+    robot.reaches("idle", "cancelled")
+
+
+def test_another_planner_drives_only_while_the_camera_sees_and_until_a_stop(robot):
+    planner, wanted = robot.node.create_publisher(Twist, "cmd_vel_planner", 1), Command(0.06, 0.1)
+    timer = robot.node.create_timer(0.05, lambda: planner.publish(to_twist(wanted)))
+    until(lambda: robot.command == wanted, "the planner's command")
+    robot.camera = "black"
     robot.stops()
-    assert set_parameter(robot, "vistars_steering", "steering.speed_m_s", 0.05).successful
+    robot.camera = "sound"
+    robot.moves()
+    assert robot.call("vistars/stop").success
+    robot.reaches("idle", "planner is held")
     robot.falls_silent()
-    robot.is_ready()
-    robot.commands.clear()
+    assert robot.call("vistars/resume").success
+    robot.moves()
+    timer.cancel()
+
+
+def test_a_second_stack_refuses_and_leaves_the_drive_alone(robot):
     robot.drives()
-    robot.lasts(20)
-    assert max(robot.commands).linear_m_s <= 0.05
+    robot.lasts(5)
+    robot.commands.clear()
+    second = robot.start("run", *PATIENT)
+    assert second.child.wait(60) == 1 and "another vistars stack" in second.output
+    assert STOP not in robot.commands and robot.stack.child.poll() is None
+
+
+def test_the_log_goes_to_rosout(robot):
+    lines = []
+    robot.node.create_subscription(Log, "/rosout", lines.append, qos(100, latched=True))
+    until(lambda: any(line.msg.startswith("idle") and "mission" in line.name for line in lines))
 
 
 def test_a_hung_pipeline_stops_the_robot(robot):

@@ -54,6 +54,11 @@ class Watchdog:
             self._patience_s = min(wanted_s, max(timeout_s, slow_s))
         self._last = now
 
+    def hear_clock(self, now: Instant) -> None:
+        """Note an arrival if a simulator's clock has moved."""
+        if now.sim_s is not None and now.sim_s != (self._last.sim_s if self._last else 0.0):
+            self.hear(now)
+
     def left_s(self, now: Instant) -> float:
         """Return the real time until the input goes stale, which is negative once it has."""
         if self._last is None or now.sim_since(self._last) > self._settings.timeout_s:

@@ -28,6 +28,7 @@ from ros2_vistars.stages.mission.seek import Seek
 from ros2_vistars.stages.mission.settings import MissionSettings
 
 _COAST_S = 0.12  # memory carries a drive over a bad frame or two
+_SLOWEST_STEP_S = 1.0  # with no fault, a shorter wait for the next frame never ends a drive
 _RESULTS_KEPT = 100  # for a caller that never takes them
 _NO_CUE, _NO_SIGHTING = Cue(), Sighting()
 _IDLE = Status(State.IDLE, "waiting for a goal")
@@ -165,7 +166,9 @@ class MissionStage:
         """Note for how long the behaviour has not run, and give up if that is too long."""
         self._held_s = 0.0 if self._paused_by else held_s
         limit_s = self._settings.resume_within_s
-        if self.driving and self._held_s > (limit_s if self._last_fault else max(limit_s, 1.0)):
+        if self.driving and self._held_s > max(
+            limit_s, 0.0 if self._last_fault else _SLOWEST_STEP_S
+        ):
             cause = self._last_fault.reason if self._last_fault else "no step came through"
             self._note = f"cancelled the drive after {limit_s:g} s of this: {cause}"
             self._end(Ending.FAILED, Status(State.IDLE, self._note))

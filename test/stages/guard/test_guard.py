@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ros2_vistars.core.guarding import Directive, Verb
 from ros2_vistars.core.robot import STOP, Command, RobotSettings
 from ros2_vistars.stages.guard.settings import GuardSettings
 from ros2_vistars.stages.guard.stage import BURST_ZEROS, Guard
@@ -22,7 +23,16 @@ class Bench:
         self.run(500)
         self.sent.clear()
 
-    def run(self, ms, request=None, odometry=False, teleop=None, every_ms=50):
+    def run(
+        self,
+        ms,
+        request=None,
+        odometry=False,
+        teleop=None,
+        every_ms=50,
+        planner=None,
+        limit_m_s=None,
+    ):
         for _ in range(ms):
             self.ms += 1
             now = self._now()
@@ -33,9 +43,17 @@ class Bench:
                     self.guard.hear_request(request, now)
                 if teleop:
                     self.guard.hear_teleop(teleop, now)
+                if limit_m_s is not None:
+                    self.guard.hear_speed_limit(limit_m_s, now)
+                if planner:
+                    self.guard.hear_planner(planner, now)
             if (command := self.guard.step(now)) is not None:
                 self.sent.append(command)
                 self.wheels = command
+
+    def direct(self, verb, knowing=True):
+        takeover_s = self.guard.takeover_s if knowing else None
+        self.guard.hear_directive(Directive(0, verb, takeover_s), Instant(self.ms / 1000))
 
     def _now(self):
         if self.sim_pace is None:
@@ -123,22 +141,61 @@ def test_teleop_wins_and_needs_no_sensors():
 
 
 def test_an_idle_keyboard_neither_stops_a_drive_nor_breaks_the_silence():
-    bench = driving()
-    bench.run(500, AHEAD, odometry=True, teleop=STOP)
+    bench = Bench()
+    bench.run(3000, teleop=STOP, every_ms=100)
+    bench.run(3000, AHEAD, odometry=True, teleop=STOP, every_ms=100)
     assert set(bench.sent) == {AHEAD}
     idle = Bench()
     idle.run(500, teleop=STOP)
     assert not idle.sent
 
 
-def test_a_silent_teleop_stops_the_robot_before_the_drive_gets_it_back():
+@pytest.mark.parametrize("key", [BY_HAND, STOP])
+def test_a_takeover_holds_whatever_is_requested_until_a_resume_that_knows_of_it(key):
     bench = driving()
-    bench.run(500, AHEAD, odometry=True, teleop=BY_HAND)
-    bench.run(251, AHEAD, odometry=True)
+    bench.run(50, AHEAD, odometry=True, teleop=key)
+    assert bench.wheels == key
+    bench.run(500, AHEAD, odometry=True, teleop=STOP)
+    bench.direct(Verb.DRIVE, knowing=False)
+    bench.run(9000, AHEAD, odometry=True)
+    assert bench.wheels == STOP and AHEAD not in bench.sent
+    bench.direct(Verb.RESUME)
+    bench.run(50, AHEAD, odometry=True)
+    assert bench.wheels == AHEAD
+
+
+@pytest.mark.parametrize(("verb", "span_ms"), [(Verb.STOP, 1900), (Verb.PAUSE, 9000)])
+def test_a_stop_or_a_pause_is_a_zero_at_once_and_refuses_requests_in_flight(verb, span_ms):
+    bench = driving()
+    bench.direct(verb)
+    bench.run(1)
     assert bench.wheels == STOP
-    bench.run(700, AHEAD, odometry=True)
-    assert AHEAD not in bench.sent
-    bench.run(100, AHEAD, odometry=True)
+    bench.run(span_ms, AHEAD, odometry=True)
+    assert set(bench.sent) == {STOP}
+    bench.direct(Verb.DRIVE)
+    bench.run(50, AHEAD, odometry=True)
+    assert bench.wheels == AHEAD
+
+
+def test_a_planner_is_braked_on_its_curve_and_stopped_by_a_blind_camera():
+    bench = Bench()
+    for limit_m_s, wheels in ((None, STOP), (0.2, AHEAD), (0.05, (0.05, 0.1)), (math.nan, STOP)):
+        bench.run(100, odometry=True, planner=AHEAD, limit_m_s=limit_m_s)
+        assert bench.wheels == pytest.approx(wheels)
+    bench.run(100, odometry=True, planner=AHEAD, limit_m_s=0.2)
+    bench.run(251, odometry=True, planner=AHEAD)
+    assert bench.wheels == STOP
+
+
+@pytest.mark.parametrize("by_key", [True, False])
+def test_a_planner_that_was_stopped_waits_for_a_resume(by_key):
+    bench, planning = Bench(), {"odometry": True, "planner": AHEAD, "limit_m_s": 0.2}
+    bench.run(1500, **planning)
+    bench.run(50, teleop=STOP, **planning) if by_key else bench.direct(Verb.STOP)
+    bench.run(30_000, **planning)
+    assert bench.wheels == STOP
+    bench.direct(Verb.RESUME)
+    bench.run(50, **planning)
     assert bench.wheels == AHEAD
 
 

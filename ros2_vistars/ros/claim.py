@@ -1,0 +1,46 @@
+"""Making sure that only one of our processes publishes a topic."""
+
+import time
+
+from rclpy.node import Node
+from std_msgs.msg import Float64
+
+from ros2_vistars.core.errors import SetupError
+from ros2_vistars.ros.inbox import Inbox, qos
+
+_ALONE_S = 0.3  # long enough to find another process on this host
+_CONTESTED_S = 1.5  # long enough to hear from one that has been found
+
+
+class RivalError(SetupError):
+    """An older stack is already in charge of this robot."""
+
+
+class Claim:
+    """Each claimant keeps publishing when it started, and all but the oldest must leave.
+
+    The graph alone would not tell, because a killed process stays in it for 20 s.
+    """
+
+    def __init__(self, node: Node, topic: str) -> None:
+        self._node, self._claimed = node, node.resolve_topic_name(topic)
+        self._topic = f"{self._claimed}/_claims"
+        self._started = Float64(data=time.time())
+        self._since_s = time.monotonic()
+        self._publisher = node.create_publisher(Float64, self._topic, qos(reliable=False))
+        self._claims = Inbox(node, Float64, self._topic, qos(10, reliable=False))
+        self.granted = False
+
+    def renew(self) -> None:
+        """Call this a few times a second. It raises `RivalError` if an older claimant is alive."""
+        if any(claim.data < self._started.data for claim in self._claims.take()):
+            self.granted = False
+            raise RivalError(
+                f"another vistars stack already publishes {self._claimed}: end that one, or give "
+                "this one another namespace or ROS_DOMAIN_ID"
+            )
+        self._publisher.publish(self._started)
+        if not self.granted:
+            contested = self._node.count_publishers(self._topic) > 1
+            waited_s = time.monotonic() - self._since_s
+            self.granted = waited_s > (_CONTESTED_S if contested else _ALONE_S)

@@ -1,0 +1,98 @@
+"""Giving a running stack goals from Python. It needs no `nav2_msgs`."""
+
+import secrets
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+from rclpy.duration import Duration
+from std_msgs.msg import String
+
+from ros2_vistars.core.errors import SetupError
+from ros2_vistars.core.records import State
+from ros2_vistars.core.requests import CancelRequest, Goal, GoalRequest, Progress
+from ros2_vistars.ros import codec, names
+from ros2_vistars.ros.inbox import Inbox, qos
+from ros2_vistars.ros.session import Session, open_session
+
+REQUEST_QOS = qos(20)
+PROGRESS_QOS = qos(50, latched=True)  # so that a client hears an ending from before it was found
+
+OnProgress = Callable[[Progress], None]
+
+_TICK_S = 0.05
+_SILENCE_S = 10.0  # the stack reports five times a second
+_CANCEL_S = 2.0
+
+
+class Client:
+    """Sends one goal at a time, and waits for that goal's own result."""
+
+    def __init__(self, session: Session, patience_s: float = 30.0) -> None:
+        """A goal waits for up to `patience_s` for a stack that is absent or starting."""
+        self._session, self._patience_s = session, patience_s
+        node = session.node(f"vistars_client_{secrets.token_hex(4)}", with_services=False)
+        self._requests = node.create_publisher(String, names.ORDERS, REQUEST_QOS)
+        self._progress = Inbox(node, String, names.PROGRESS, PROGRESS_QOS)
+        self._statuses = Inbox(node, String, names.STATUS, qos(latched=True))
+        self._status = ""
+
+    def go(
+        self,
+        x_m: float,
+        y_m: float,
+        yaw_rad: float | None = None,
+        frame: str = "odom",
+        on_progress: OnProgress | None = None,
+    ) -> Progress:
+        """Drive to a goal, and return how that ended. Ctrl-C cancels the drive."""
+        self._await_stack()
+        request = GoalRequest(secrets.token_hex(8), Goal(frame, x_m, y_m, yaw_rad))
+        self._requests.publish(codec.to_string(request))
+        try:
+            return self._follow(request.request_id, on_progress)
+        except BaseException:
+            self._requests.publish(codec.to_string(CancelRequest(request.request_id)))
+            self._requests.wait_for_all_acked(Duration(seconds=_CANCEL_S))
+            raise
+
+    def _await_stack(self) -> None:
+        until_s = time.monotonic() + self._patience_s
+        while True:
+            self._wait()
+            self._status = next((message.data for message in self._statuses.take()), self._status)
+            starting = self._status.startswith(State.STARTING.value)
+            if self._status and not starting and self._requests.get_subscription_count():
+                return
+            if time.monotonic() > until_s:
+                absent = (
+                    f"nothing publishes {self._statuses.name}: start `vistars run`, "
+                    "in this namespace and ROS_DOMAIN_ID"
+                )
+                raise SetupError(f"the stack is still {self._status}" if starting else absent)
+
+    def _follow(self, request_id: str, on_progress: OnProgress | None) -> Progress:
+        heard_s = time.monotonic()
+        while time.monotonic() - heard_s < _SILENCE_S:
+            self._wait()
+            for progress in codec.take_records(self._progress, Progress):
+                if progress.request_id != request_id:
+                    continue
+                if progress.ending:
+                    return Progress(*progress)
+                heard_s = time.monotonic()
+                if on_progress:
+                    on_progress(progress)
+        raise SetupError("the stack has stopped answering: see its log, and check the link")
+
+    def _wait(self) -> None:
+        self._session.wait((self._progress,), _TICK_S)
+        if not self._session.alive:
+            raise KeyboardInterrupt
+
+
+@contextmanager
+def connect(ros_args: Sequence[str] = (), patience_s: float = 30.0) -> Iterator[Client]:
+    """Yield a client. `ros_args` may give a namespace: `["--ros-args", "-r", "__ns:=/tb1"]`."""
+    with open_session(ros_args) as session:
+        yield Client(session, patience_s)

@@ -1,0 +1,1 @@
+"""A node for each stage, and the mission node's goals, services and actions."""

@@ -1,0 +1,78 @@
+"""Goals: checked, and placed in odometry's frame."""
+
+import math
+from typing import Any
+
+from ros2_vistars.core.errors import VistarsError
+from ros2_vistars.core.pose import Pose
+from ros2_vistars.core.records import Order, Task
+from ros2_vistars.core.requests import Goal
+from ros2_vistars.io.messages import to_pose
+from ros2_vistars.ros.sensors.motion import MotionFeed
+from ros2_vistars.ros.sensors.transforms import TransformFeed
+
+FARTHEST_GOAL_M = 1000.0
+
+
+class GoalError(VistarsError):
+    """A goal that cannot be driven to. Its message completes "refused a goal, because"."""
+
+
+def to_goal(message: Any) -> Goal:
+    """Return a PoseStamped as a goal. Its stamp is not used; a zero quaternion is any heading."""
+    pose, q = to_pose(message.pose), message.pose.orientation
+    if not all(map(math.isfinite, (message.pose.position.z, q.x, q.y, q.z, q.w))):
+        pose = Pose(math.nan)
+    yaw_rad = pose.yaw_rad if any((q.x, q.y, q.z, q.w)) else None
+    return Goal(message.header.frame_id, pose.x_m, pose.y_m, yaw_rad)
+
+
+class GoalFrames:
+    """Knows odometry's frame and the robot's own, and asks TF about any other."""
+
+    def __init__(self, motion: MotionFeed, transforms: TransformFeed) -> None:
+        self.motion, self._transforms = motion, transforms
+
+    def to_order(self, goal: Goal) -> Order:
+        """Return the order to drive to a goal, or raise with the fix."""
+        robot = self.motion.pose
+        if robot is None:
+            raise GoalError("there is no odometry yet: send it again once the state is idle")
+        if not all(map(math.isfinite, (goal.x_m, goal.y_m, goal.yaw_rad or 0.0))):
+            raise GoalError("it is not finite: send x and y in metres")
+        origin = self._origin(goal.frame.lstrip("/"), robot)
+        pose = origin.then(Pose(goal.x_m, goal.y_m, goal.yaw_rad or 0.0))
+        if not robot.distance_m(pose.x_m, pose.y_m) <= FARTHEST_GOAL_M:
+            raise GoalError(f"it is over {FARTHEST_GOAL_M:g} m away: send a nearer one, in metres")
+        yaw_rad = None if goal.yaw_rad is None else pose.yaw_rad
+        return Order(task=Task.GOAL, goal_m=(pose.x_m, pose.y_m), yaw_rad=yaw_rad)
+
+    def pinned(self, goal: Goal) -> Goal:
+        """Check a goal for later. One in the robot's own frame is fixed where it is now."""
+        order = self.to_order(goal)
+        if self._is_robots(goal.frame.lstrip("/")):
+            return Goal(self.motion.world_frame, *order.goal_m, order.yaw_rad)
+        return goal
+
+    def _origin(self, frame: str, robot: Pose) -> Pose:
+        motion = self.motion
+        if frame in (motion.world_frame, "odom"):
+            return Pose()
+        if self._is_robots(frame):
+            return robot
+        self._transforms.listen()
+        tree = self._transforms.tree
+        if origin := tree.pose(motion.world_frame, frame):
+            return origin
+        if on_robot := tree.pose(motion.base_frame, frame):
+            return robot.then(on_robot)
+        raise GoalError(
+            f"its frame is {frame[:40]!r}, which TF does not connect to the robot: "
+            "set header.frame_id, or RViz's Fixed Frame, "
+            f"to {motion.world_frame} or {motion.base_frame}"
+        )
+
+    def _is_robots(self, frame: str) -> bool:
+        base = self.motion.base_frame
+        prefix = base[: base.rfind("/") + 1]
+        return frame == base or frame.removeprefix(prefix) in ("base_link", "base_footprint")

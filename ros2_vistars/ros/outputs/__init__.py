@@ -1,0 +1,1 @@
+"""The topics that show what the stages see and plan."""

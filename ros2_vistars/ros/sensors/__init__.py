@@ -1,0 +1,1 @@
+"""What the nodes subscribe to: the camera, odometry, the gyro and TF."""

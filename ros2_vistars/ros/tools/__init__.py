@@ -1,0 +1,1 @@
+"""The doctor, the calibration drive, the player and the simulators' bridge."""
