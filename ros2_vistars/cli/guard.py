@@ -1,8 +1,8 @@
 """`vistars guard`."""
 
 import argparse
-import logging
 import os
+import sys
 
 from ros2_vistars.cli.ros_options import add_ros_options, ros_args
 from ros2_vistars.config import Config
@@ -23,10 +23,10 @@ def run(args: argparse.Namespace, config: Config) -> int:
 
     # With no shared memory, no lock that a frozen process holds can delay a zero.
     os.environ.setdefault("FASTDDS_BUILTIN_TRANSPORTS", "UDPv4")
-    with open_session(ros_args(args), args.parent) as session:
-        try:
+    try:
+        with open_session(ros_args(args), args.parent) as session:
             GuardNode(session, config, args.pulse).run()
-        except RivalError as error:
-            logging.getLogger(__name__).error("%s", error)
-            return RIVAL_STATUS
+    except RivalError as error:
+        print("vistars:", error, file=sys.stderr)
+        return RIVAL_STATUS
     return 0

@@ -8,7 +8,7 @@ from std_msgs.msg import Float64
 from ros2_vistars.core.errors import SetupError
 from ros2_vistars.ros.inbox import Inbox, qos
 
-_ALONE_S = 0.3  # long enough to find another process on this host
+_ALONE_S = 0.5  # long enough to find another process on this host
 _CONTESTED_S = 1.5  # long enough to hear from one that has been found
 
 
