@@ -49,7 +49,7 @@ nav:
   - Reference:
       - settings.md
       - ros.md
-      - Nav2: nav2.md
+      - nav2.md
       - doctor.md
       - api.md
       - architecture.md
