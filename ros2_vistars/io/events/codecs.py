@@ -17,8 +17,17 @@ from ros2_vistars.core.spikes import OUTSIDE
 
 _HIGH, _LOW, _WRAPS, _Y, _BASE, _BASE_ON = range(6)
 _UNSET = -1
-_IS = -np.eye(16, dtype=np.int64)  # all ones for one type of word, and zero for the rest
-_RARE = _IS[[3, 4, 5, 8]].sum(axis=0)  # evt3's vectors, and its time-high if that has changed
+
+# evt3's types of word, and what each does to the fields: x and polarity, y, time-low, time-high.
+_ROW, _SINGLE, _VECTOR_BASE, _VECTOR_12, _VECTOR_8, _TIME_LOW, _TIME_HIGH = 0, 2, 3, 4, 5, 6, 8
+_IS = np.eye(16, dtype=np.int64)
+_FIELD = 0xFFF * (_IS[_SINGLE] | _IS[_ROW] << 12 | _IS[_TIME_LOW] << 24)
+_IN_EVERY_FIELD = 1 | 1 << 12 | 1 << 24
+_NO_ROW = 0xFFF << 12  # marks an event whose place is unknown, or off any sensor
+_RARE = _IS[[_VECTOR_BASE, _VECTOR_12, _VECTOR_8, _TIME_HIGH]].sum(axis=0)
+_UNTIMED = _RARE | _IS[_SINGLE] | _IS[_TIME_LOW]
+# Until the time is known, and after: all ones if a type needs a branch, its field, and its events.
+_EFFECTS = np.array([[-branches, _FIELD, _IS[_SINGLE]] for branches in (_UNTIMED, _RARE)])
 _LOWEST_BIT = np.array([max((mask & -mask).bit_length() - 1, 0) for mask in range(4096)], np.uint8)
 
 _Columns = tuple[Longs, Words, Words, Bytes]
@@ -35,16 +44,19 @@ class Decoder:
             )
         self.encoding = encoding
         self._word, self._decode = _ENCODINGS[encoding]
+        self._word_bytes = self._word.itemsize
         self._state = np.array([_UNSET, _UNSET, 0, OUTSIDE, OUTSIDE, 0], np.int64)
         self.left_over = b""  # the start of a word that the next piece will finish
 
     def __call__(self, data: bytes | memoryview, time_base_ns: int = 0) -> Spikes:
         """Return the events in the next piece."""
         data = self.left_over + data  # a copy, which is aligned as kernels expect
-        count, spare = divmod(len(data), self._word.itemsize)
-        self.left_over = data[-spare:] if spare and self.encoding.startswith("evt") else b""
-        words = np.frombuffer(data, self._word, count)
-        return Spikes._make(self._decode(words, self._state, time_base_ns % 2**62))
+        self.left_over = b""
+        if spare := len(data) % self._word_bytes:
+            self.left_over = data[-spare:] if self.encoding.startswith("evt") else b""
+            data = data[:-spare]
+        columns = self._decode(np.frombuffer(data, self._word), self._state, time_base_ns % 2**62)
+        return tuple.__new__(Spikes, columns)  # what `Spikes._make` does, less a call
 
 
 @kernel
@@ -77,50 +89,73 @@ def _most_events(words: Words, single: int) -> int:
 
 @inlined
 def _evt3_singles(
-    words: Words, at: int, state: Longs, out: _Columns, count: int
-) -> tuple[Any, int]:
-    """Decode until a word of a rare type, and return its place and the count of events.
+    words: Words, at: Any, packed: Longs, count: Any, fields: int, timed: bool
+) -> tuple[Any, Any, int]:
+    """Decode until a word that needs a branch, and return its place, the count and the fields.
 
     Times, rows and single events come in no order that can be predicted, so they do not branch.
     """
-    high_word, low, y = 8 << 12 | state[_HIGH], state[_LOW], state[_Y]
-    high_us, word_at = state[_WRAPS] << 24 | state[_HIGH] << 12, np.uint64(at)
-    while word_at < np.uint64(len(words)):
-        word = np.int64(words[word_at])
-        kind = np.uint8(word >> 12)
-        if _RARE[kind] & (word ^ high_word):
+    same_high = (_TIME_HIGH << 12 | fields >> 36 & 0xFFF) if timed else -1
+    effects = _EFFECTS[int(timed)]
+    while at < np.uint64(len(words)):
+        word = np.int64(words[at])
+        kind = np.uint64(word >> 12)
+        if effects[0, kind] & (word ^ same_high):
             break
-        y ^= (y ^ word & 0x7FF) & _IS[0, kind]
-        low ^= (low ^ word & 0xFFF) & _IS[6, kind]
-        _put(out, count, high_us | low, word & 0x7FF, y, word >> 11 & 1)
-        count += (kind == 2) & (high_us | low >= 0)  # either is negative until it has been set
-        word_at += np.uint64(1)
-    state[_LOW], state[_Y] = low, y
-    return np.int64(word_at), count
+        fields = fields & ~effects[1, kind] | (word & 0xFFF) * _IN_EVERY_FIELD & effects[1, kind]
+        packed[count] = fields
+        count += np.uint64(effects[2, kind])
+        at += np.uint64(1)
+    return at, count, fields
 
 
 @kernel
 def _evt3(words: Words, state: Longs, _: int) -> _Columns:
-    out = _room(_most_events(words, 2))
-    at, count = _evt3_singles(words, 0, state, out, 0)
-    while at < len(words):
-        kind, value = np.int64(words[at] >> 12), np.int64(words[at] & 0xFFF)
-        if kind == 8:
-            high = state[_HIGH]
-            state[_WRAPS] += high - value > 10  # the sensor's time-high can slip back a little
-            state[_HIGH], state[_LOW] = value, _UNSET if high == _UNSET else min(state[_LOW], 0)
-        elif kind == 3:
+    """Keep the latest x, y and time as 12-bit fields of one number, and copy it for each event."""
+    packed, count = np.empty(_most_events(words, 2), np.int64), np.uint64(0)
+    fields = (state[_Y] & 0xFFF) << 12 | max(state[_LOW], 0) << 24
+    fields |= max(state[_HIGH], 0) << 36
+    start_us, timed, at = state[_WRAPS] << 24, state[_LOW] != _UNSET, np.uint64(0)
+    while True:
+        at, count, fields = _evt3_singles(words, at, packed, count, fields, timed)
+        if at == np.uint64(len(words)):
+            break
+        kind, value, at = words[at] >> 12, np.int64(words[at] & 0xFFF), at + np.uint64(1)
+        if kind == _TIME_HIGH:
+            # The sensor's time-high can slip back a little without having wrapped.
+            wraps = (fields >> 48) + (state[_HIGH] - value > 10)
+            state[_WRAPS] += state[_HIGH] - value > 10
+            fields = fields & 0xFFFFFF | value << 36 | wraps << 48
+            state[_HIGH] = value
+        elif kind == _TIME_LOW:  # the first; no event counts until both halves of a time have come
+            timed = state[_HIGH] != _UNSET
+            fields |= value * timed << 24
+        elif kind == _VECTOR_BASE:
             state[_BASE], state[_BASE_ON] = value & 0x7FF, value >> 11
-        else:
-            t_us = state[_WRAPS] << 24 | state[_HIGH] << 12 | state[_LOW]
-            mask = (value if kind == 4 else value & 0xFF) * (t_us >= 0)
+        elif kind != _SINGLE:
+            mask = (value if kind == _VECTOR_12 else value & 0xFF) * timed
             while mask:
-                x = min(state[_BASE] + _LOWEST_BIT[np.uint16(mask)], OUTSIDE)
-                _put(out, count, t_us, x, state[_Y], state[_BASE_ON])
-                count, mask = count + 1, mask & mask - 1
-            state[_BASE] += 12 if kind == 4 else 8
-        at, count = _evt3_singles(words, at + 1, state, out, count)
-    return _first(out, count)
+                x = state[_BASE] + _LOWEST_BIT[np.uint16(mask)]
+                place = (fields & 0xFFF000 | x) if x <= 0x7FF else _NO_ROW
+                packed[count] = fields & ~0xFFFFFF | place | state[_BASE_ON] << 11
+                count, mask = count + np.uint64(1), mask & mask - 1
+            state[_BASE] += 12 if kind == _VECTOR_12 else 8
+    state[_Y], state[_LOW] = fields >> 12 & 0xFFF, fields >> 24 & 0xFFF if timed else _UNSET
+    return _unpacked(packed[: np.int64(count)], start_us)
+
+
+@kernel
+def _unpacked(packed: Longs, start_us: int) -> _Columns:
+    x, y = np.empty(len(packed), np.uint16), np.empty(len(packed), np.uint16)
+    on = np.empty(len(packed), np.uint8)
+    for i in range(len(packed)):
+        fields = np.uint32(packed[i])
+        row = np.uint16(fields >> 12 & 0xFFF)
+        x[i], on[i] = fields & 0x7FF, fields >> 11 & 1
+        y[i] = OUTSIDE if row == 0xFFF else row & 0x7FF
+    for i in range(len(packed)):
+        packed[i] = start_us + np.int64(np.uint64(packed[i]) >> np.uint64(24))
+    return packed, x, y, on
 
 
 @kernel
