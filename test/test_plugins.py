@@ -67,6 +67,8 @@ def test_the_manuals_driver_is_benchmarked(tmp_path):
         ("heading=faulty:Idle", "has no `step`", False),
         ("heading=absent:Heading", "cannot be loaded", False),
         ("heading=Heading", "module:Class", False),
+        ("heading=unloadable:Heading", 'unloadable.py", line 1', True),
+        ("extra=faulty:Unlucky", 'faulty.py", line 7', True),
     ],
 )
 def test_a_faulty_plugin_is_named_or_traced(tmp_path, capsys, setting, words, traced):
@@ -74,3 +76,8 @@ def test_a_faulty_plugin_is_named_or_traced(tmp_path, capsys, setting, words, tr
     assert main([*command, "--set", f"stages.{setting}"]) == 1
     error = capsys.readouterr().err
     assert words in error and ("Traceback" in error) == traced
+
+
+def test_debug_traces_any_error(tmp_path, capsys):
+    assert main(["info", str(tmp_path / "gone"), "--debug"]) == 1
+    assert "Traceback" in capsys.readouterr().err

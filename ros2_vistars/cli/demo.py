@@ -43,9 +43,9 @@ def run(args: argparse.Namespace, config: Config) -> int:
     facts = {
         "simulator": args.simulator,
         "sensor": args.sensor,
-        "last status": outcome.reason,
-        "least clearance": f"{outcome.clearance_m:.2f} m",
-        "distance left": f"{outcome.miss_m:.2f} m",
+        "last status, as the robot believes": outcome.reason,
+        "true least clearance": f"{outcome.clearance_m:.2f} m",
+        "true distance from the goal": f"{outcome.miss_m:.2f} m",
     }
     with replacing(path) as draft:
         report.write(draft, verdict, outcome.success, facts, scene.outlines(), scene.goal_m)
@@ -74,7 +74,9 @@ def _to_goal(args: argparse.Namespace, config: Config) -> _Drive:
         folder = results_folder(args.out, "demo", [_REPORT], args.force)
         with ros_driver(told, args.sensor) as driver:
             driver.settle(world)
-            outcome = run_episode(world, driver, lambda truth: report.add(driver.last, truth.pose))
+            outcome = run_episode(
+                world, driver, lambda truth: report.add(driver.last, truth.pose, truth.clearance_m)
+            )
     return report, scene, outcome, folder
 
 

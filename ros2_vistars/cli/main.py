@@ -5,12 +5,14 @@ import importlib
 import logging
 import os
 import sys
+import traceback
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
 from ros2_vistars.cli.signals import exiting_cleanly
 from ros2_vistars.core.errors import VistarsError
+from ros2_vistars.core.plugins import raised_by_plugin
 
 # Each is a module of this package, with `add_arguments(parser)` and `run(args, config) -> int`.
 COMMANDS = {
@@ -42,17 +44,20 @@ class _Parser(argparse.ArgumentParser):
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command. A problem that the user can mend becomes one line and a non-zero status."""
-    _route_messages()
+    words = list(sys.argv[1:] if argv is None else argv)
+    debug = "--debug" in words
+    _route_messages(debug)
     try:
         with exiting_cleanly():
-            return _run(list(sys.argv[1:] if argv is None else argv))
+            return _run(words)
     except VistarsError as error:
-        return _fail(str(error))
+        return _fail(str(error), error, debug)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except OSError as error:
-        return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+        return _fail(message, error, debug)
     except KeyboardInterrupt:
         return _INTERRUPTED
 
@@ -89,22 +94,26 @@ def _add_settings(command: argparse.ArgumentParser) -> None:
         metavar="SECTION.KEY=VALUE",
         help="change one setting, after --config; may be repeated",
     )
+    command.add_argument("--debug", action="store_true", help="show the traceback of any error")
 
 
-def _route_messages() -> None:
+def _route_messages(debug: bool) -> None:
     """Show the library's notes and warnings, and hush the decoders, whose failures we explain."""
-    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
-    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+    if not debug:
+        os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
+        os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
     logging.addLevelName(logging.INFO, "note")
     logging.addLevelName(logging.WARNING, "warning")
     handler = logging.StreamHandler()
     handler.setFormatter(logging.Formatter("vistars: %(levelname)s: %(message)s"))
     log = logging.getLogger("ros2_vistars")
     log.handlers = [handler]
-    log.setLevel(logging.INFO)
+    log.setLevel(logging.DEBUG if debug else logging.INFO)
 
 
-def _fail(message: str) -> int:
+def _fail(message: str, error: BaseException, debug: bool) -> int:
+    if traced := error if debug else raised_by_plugin(error):
+        traceback.print_exception(traced)
     print("vistars:", " ".join(message.splitlines()), file=sys.stderr)
     return 1
 

@@ -24,6 +24,8 @@ from ros2_vistars.viz.report import Report
 
 STEPS, MAPS, REPORT = "steps.csv", "maps.npz", "report.html"
 
+_WELL = 0.9  # of the frames; a camera may spend a few finding its exposure
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Add this command's options."""
@@ -60,7 +62,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
         frames = progress(recording, recording.frames)
         for step in repeat(pipeline, frames, route) if route else wander(pipeline, frames):
             placed += math.isfinite(step.cue.progress)
-            faults[str(step.view.fault or "") * step.cue.drives] += 1
+            faults[str(step.view.fault or "")] += 1
             tally.update(step.view.tally)
             for write in writers:
                 write(step)
@@ -68,7 +70,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
         verdict, ok = _verdict(faults, tally)
         if route:
             verdict += f"; {placed} were placed on the route"
-            ok = 2 * placed > faults.total()
+            ok = ok and 2 * placed > faults.total()
         if report:
             settings = {key: str(value) for key, value in config.overrides().items()}
             report.write(drafts[REPORT], verdict, ok, {**recording.facts, **settings})
@@ -101,7 +103,7 @@ def repeat(pipeline: Pipeline, frames: Iterable[Sensed], route: Route) -> Iterat
 
 
 def _verdict(faults: Counter[str], tally: Counter[str]) -> tuple[str, bool]:
-    """Sum up a count of frames by their fault. It went well if most could be driven on."""
+    """Sum up a count of frames by their fault. It went well if nearly all could be driven on."""
     frames, sound = faults.total(), faults[""]
     verdict = f"Replayed {frames} {'window' if tally else 'frame'}{'s' * (frames != 1)}"
     if tally:
@@ -109,7 +111,7 @@ def _verdict(faults: Counter[str], tally: Counter[str]) -> tuple[str, bool]:
     if sound < frames:
         commonest = next(fault for fault, _ in faults.most_common() if fault)
         verdict += f", of which {frames - sound} could not be driven on ({commonest})"
-    return verdict, 2 * sound > frames
+    return verdict, sound > _WELL * frames
 
 
 def _finish(out: Path, verdict: str, written: dict[str, bool]) -> None:

@@ -39,5 +39,11 @@ def teach_and_repeat(
     with open_world(scene, rig_for(seed, 1)) as world, ros_driver(told, sensor) as driver:
         driver.settle(world)
         route = read_route(file)
-        run = repeat(world, driver, route, taught_m, lambda now: report.add(driver.last, now.pose))
+        run = repeat(
+            world,
+            driver,
+            route,
+            taught_m,
+            lambda now: report.add(driver.last, now.pose, now.clearance_m),
+        )
     return report, scene, run.outcome

@@ -34,5 +34,11 @@ def photograph_and_seek(
     told = rig.told(config).updated(config.overrides())
     with open_world(hunt.scene, rig) as world, ros_driver(told) as driver:
         driver.settle(world)
-        outcome = seek(world, hunt, driver, pictures, lambda now: report.add(driver.last, now.pose))
+        outcome = seek(
+            world,
+            hunt,
+            driver,
+            pictures,
+            lambda now: report.add(driver.last, now.pose, now.clearance_m),
+        )
     return report, hunt.scene, outcome

@@ -232,6 +232,9 @@ def test_a_route_replay_with_no_odometry_and_black_frames(show, tmp_path):
     go_to(page, 5)
     assert float(page.inner_text("#familiarity")) > 0.2 and "no odometry" in page.inner_text("#why")
     assert page.is_hidden("#field") and page.is_hidden("#plan") and page.is_hidden("#speed-plot")
+    go_to(page, 11)
+    assert page.inner_text("#status").startswith("blind: the picture is black")
+    assert "4 could not be driven on (blind" in page.inner_text("#verdict.bad")
 
 
 def test_a_run_with_no_steps_still_gives_its_verdict(show):

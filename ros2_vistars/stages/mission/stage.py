@@ -134,7 +134,8 @@ class MissionStage:
         self._stage_fault = view.fault or (motion.fault if motion else None)
         self._has_odometry |= _shows_odometry(view)
         if cue.status and not cue.drives and not self._has_odometry:
-            return Intent(cue.status, view.stamp_s, hold=True)  # a video can only be recognised
+            status = view.fault.status if view.fault else cue.status
+            return Intent(status, view.stamp_s, hold=True)  # a video can only be recognised
 
         fault, before = self._fault(), self._before
         self._before, self._last_fault = view, fault or self._last_fault
