@@ -15,12 +15,14 @@ from ros2_vistars.core.errors import RecordingError
 
 DRIVE = "turn on the spot each way, then drive a metre straight"
 
-_FITTED_RUNS, _RUN_PAIRS = 8, 30
-_FEWEST_PAIRS = 10
+_FITTED_RUNS = 8  # stretches of the drive that are fitted, which bounds the time taken
+_RUN_PAIRS = 30  # pairs of frames in each stretch
+_FEWEST_PAIRS = 10  # of frames; there are ten unknowns
 _DELAYS_S = np.arange(-1.0, 1.001, 0.01)
-_LEAST_TURN_RAD, _LEAST_TRAVEL_M = 0.3, 0.2
-_LEAST_FLOOR = 0.3
-_LEAST_EXPLAINED = 0.6
+_LEAST_TURN_RAD = 0.3  # that shows the focal length and the roll
+_LEAST_TRAVEL_M = 0.2  # that shows the pitch and the yaw
+_LEAST_FLOOR = 0.3  # the share of low matches that must be floor, to show the height
+_LEAST_EXPLAINED = 0.6  # the share of matches that a sound fit puts within a pixel
 
 
 class Swing(NamedTuple):

@@ -7,9 +7,10 @@ from ros2_vistars.core.errors import SetupError
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.core.robot import STOP, Command
 
-_TURN_RAD_S, _SPEED_M_S = 0.8, 0.15
-_SWING_RAD = 0.6
-_PAUSE_S = 0.5
+_TURN_RAD_S = 0.8  # quick enough to time the camera, and slow enough not to blur
+_SPEED_M_S = 0.15  # three quarters of a Burger's limit
+_SWING_RAD = 0.6  # to each side; about half the view
+_PAUSE_S = 0.5  # between legs, for the robot to come to rest
 
 
 class _Leg(NamedTuple):

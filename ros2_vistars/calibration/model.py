@@ -17,7 +17,7 @@ SLIPS = 5
 # The nearness presumed of what is not floor. Fitted, one near obstacle would set it for the walls.
 ROOM_PER_M = 0.4
 
-_SHAKE_RAD = 0.003
+_SHAKE_RAD = 0.003  # the standard deviation of the camera's shake in one frame
 
 
 class Unknowns(NamedTuple):

@@ -15,7 +15,7 @@ from ros2_vistars.io.output import replacing, result_file
 
 _log = logging.getLogger(__name__)
 _AGREES = 0.03  # a checkerboard's lens, with its centre and distortion, is kept if it is this near
-_MILD_BARREL = 0.1
+_MILD_BARREL = 0.1  # less radial distortion (k1) is not worth a lens file
 
 _Entries = dict[str, tuple[Value, str]]  # by dotted name, each with its comment
 

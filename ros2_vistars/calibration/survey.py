@@ -27,9 +27,9 @@ _MOST_PAIRS = 6000  # five minutes at 20 Hz
 _WORKING_PIXELS = 320 * 240  # the size for which the limits below were chosen
 _BLOCKS = (10, 13)  # each gives its best match
 _WIDEST_PX = 24.0  # the most that a pair's quicker patches move
-_LONGEST_S = 0.35
-_SHARP_PER_PX2 = 4.0
-_FEWEST_SHARP = 12
+_LONGEST_S = 0.35  # between the two frames of a pair
+_SHARP_PER_PX2 = 4.0  # the precision of a match that is known to half a pixel
+_FEWEST_SHARP = 12  # matches, for a pair to be kept
 _NO_GUESS = np.zeros((0, 1, 1, 2), np.float32)
 
 

@@ -9,9 +9,9 @@ from ros2_vistars.core.arrays import Doubles
 from ros2_vistars.core.records import Gyro, Sensed
 from ros2_vistars.stages.ingest.history import PoseHistory
 
-_LONGEST_GAP_S = 0.5
-_RATE_SPAN_S = 0.06
-_TURNING_RAD_S = 0.15
+_LONGEST_GAP_S = 0.5  # odometry is not interpolated over more
+_RATE_SPAN_S = 0.06  # a little over the period of a Burger's odometry
+_TURNING_RAD_S = 0.15  # slower turns are too noisy to compare the gyro with
 
 
 class Track:

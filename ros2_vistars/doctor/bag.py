@@ -26,7 +26,7 @@ _EXPECTED = {
     "odom": topics.ODOMETRY,
     "imu": topics.IMU,
 }
-_RARE = 0.02
+_RARE = 0.02  # of the messages; a drive coasts over the odd bad one
 
 
 def examine_bag(

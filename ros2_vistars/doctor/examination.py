@@ -11,7 +11,7 @@ from ros2_vistars.doctor.motion import check_motion
 from ros2_vistars.doctor.pictures import Pictures
 from ros2_vistars.doctor.timing import Stream, check_clocks, check_stream
 
-_TIMED_FRAMES = 60
+_TIMED_FRAMES = 60  # enough for a steady median
 
 
 def examine(

@@ -14,7 +14,7 @@ from ros2_vistars.stages.ingest.optics import GUESS, choose_lens
 from ros2_vistars.stages.ingest.stage import IngestStage
 
 FULL_SENSOR = "use the whole sensor (camera_ros: sensor_mode 1640:1232), then calibrate again"
-NARROW_DEG = 40.0
+NARROW_DEG = 40.0  # a narrower view misses what the wheels are about to hit
 
 _RARE = 0.02  # of frames; a drive coasts over the odd bad one
 _START_FRAMES = 10  # which a camera may spend finding its exposure

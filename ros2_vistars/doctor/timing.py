@@ -8,9 +8,10 @@ import numpy as np
 from ros2_vistars.config import Config
 from ros2_vistars.doctor.findings import Finding, fault, ok, skipped, warning
 
-_OLD_S, _TOO_OLD_S = 0.15, 0.25
+_OLD_S = 0.15  # the robot goes 3 cm in this time
+_TOO_OLD_S = 0.25  # ingest finds no pose for a frame that is so far from odometry
 _OTHER_CLOCK_S = 2.0  # no camera is this late
-_MISSING = 0.15
+_MISSING = 0.15  # the share of dropped messages that is worth a warning
 _ONE_CLOCK = "stamp both from one clock: synchronise the hosts with chrony, and check use_sim_time"
 _QUICKER = "use a smaller or compressed image, a queue depth of 1 and a better link"
 

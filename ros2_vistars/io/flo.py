@@ -10,7 +10,7 @@ from ros2_vistars.core.arrays import Floats
 from ros2_vistars.core.errors import OutputError, RecordingError
 from ros2_vistars.io.output import replacing
 
-_UNKNOWN_ABOVE_PX = 1e9
+_UNKNOWN_ABOVE_PX = 1e9  # Middlebury's mark for a pixel with no truth
 
 
 def read_flo(path: Path) -> Floats:

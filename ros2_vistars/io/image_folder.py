@@ -15,7 +15,7 @@ from ros2_vistars.io.source import DEFAULT_FPS, Skips
 IMAGE_ENDINGS = (".png", ".jpg", ".jpeg", ".pgm", ".ppm")
 
 _MAIN_SERIES = 0.75  # the share of pictures, named alike, beside which the rest are strays
-_TRIED_FILES = 20
+_TRIED_FILES = 20  # before a folder is called unreadable
 
 _log = logging.getLogger(__name__)
 

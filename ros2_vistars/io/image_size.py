@@ -5,8 +5,8 @@ import struct
 
 from ros2_vistars.core.errors import RecordingError
 
-MIN_SIDE_PX = 32
-MAX_SIDE_PX = 8192
+MIN_SIDE_PX = 32  # a smaller image has too few patches for flow
+MAX_SIDE_PX = 8192  # above 8K video, and it bounds the memory that one frame takes
 
 _PNG = b"\x89PNG\r\n\x1a\n"
 _NETPBM = re.compile(rb"P[1-6](?:\s|#.*\n)+(\d{1,12})(?:\s|#.*\n)+(\d{1,12})")

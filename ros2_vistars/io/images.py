@@ -15,7 +15,7 @@ from ros2_vistars.core.faults import Fault, FaultKind
 from ros2_vistars.core.records import Frame
 from ros2_vistars.io.image_size import check_header, check_size
 
-MAX_FILE_BYTES = 600_000_000
+MAX_FILE_BYTES = 600_000_000  # the largest picture allowed, at 16 bits and uncompressed
 
 _COLOUR_WIDTH_PX = 320  # wider pictures are shrunk before their colour is converted, to save time
 _FEWEST_BITS = 10  # no camera that sends 16-bit words uses fewer of them

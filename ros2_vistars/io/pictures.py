@@ -11,9 +11,10 @@ from ros2_vistars.io.folders import files_in
 from ros2_vistars.io.image_folder import IMAGE_ENDINGS
 from ros2_vistars.io.images import read_grey
 
-MOST_PICTURES = 32
-_SHORTEST_SIDE_PX, _KEPT_SIDE_PX = 16, 480
-_FAINTEST_GREY = 3.0
+MOST_PICTURES = 32  # each costs time at every look
+_SHORTEST_SIDE_PX = 16  # a smaller picture holds too little to recognise
+_KEPT_SIDE_PX = 480  # larger pictures are shrunk, since the robot's view has no more detail
+_FAINTEST_GREY = 3.0  # the least standard deviation of a picture that is not blank
 
 
 def read_pictures(folder: str) -> tuple[Bytes, ...]:

@@ -7,7 +7,7 @@ from typing import Protocol
 from ros2_vistars.core.errors import RecordingError
 from ros2_vistars.core.records import Sensed
 
-DEFAULT_FPS = 30.0
+DEFAULT_FPS = 30.0  # for a recording that has no clock; most cameras' rate
 
 _log = logging.getLogger(__name__)
 

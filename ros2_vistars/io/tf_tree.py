@@ -15,7 +15,7 @@ _BODY_TO_OPTICAL = np.array([[0.0, 0.0, 1.0], [-1.0, 0.0, 0.0], [0.0, -1.0, 0.0]
 _LOWEST_CAMERA_M = 0.02  # a lower one is a placeholder, such as a transform of zeros
 _STEADY = 0.005  # metres or radians; a smaller change of the mount is a joint's jitter
 _FARTHEST_M = 1e8  # beyond any map's coordinates
-_MOST_FRAMES = 10_000
+_MOST_FRAMES = 10_000  # bounds memory, if some node invents frames without end
 
 _log = logging.getLogger(__name__)
 

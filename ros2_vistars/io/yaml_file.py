@@ -11,8 +11,8 @@ import yaml
 
 from ros2_vistars.core.errors import SettingError
 
-MAX_BYTES = 256_000
-_MAX_DEPTH = 8
+MAX_BYTES = 256_000  # far more than any config or calibration needs
+_MAX_DEPTH = 8  # levels of nesting; a ROS parameters file has five
 _MAX_ENTRIES = 5_000  # aliases can make a small file unfold without end
 
 

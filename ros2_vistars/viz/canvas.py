@@ -8,7 +8,7 @@ from ros2_vistars.core.arrays import Bytes, Ints
 from ros2_vistars.viz.palette import PANEL, bgr
 
 _SHIFT = 4  # OpenCV takes fractions of a pixel as fixed point
-_FAR_PX = 10_000
+_FAR_PX = 10_000  # points are clipped to this, so that fixed point cannot overflow
 
 
 def blank(width: int, height: int) -> Bytes:

@@ -27,8 +27,8 @@ _COLOURS = {
     if name.isupper() and isinstance(value, str)
 }
 _PLOTTED = Sample._fields[: Sample._fields.index("pose")]
-_JPEG_QUALITY = 70
-_MAX_BEARINGS = 180
+_JPEG_QUALITY = 70  # about 10 kB a frame
+_MAX_BEARINGS = 180  # of the steering field: one for every two degrees
 
 
 def render_page(title: str, verdict: str, ok: bool, facts: dict[str, str], data: Any) -> str:

@@ -12,11 +12,11 @@ from ros2_vistars.core.obstacles import SeenObject
 from ros2_vistars.core.records import Status, Steering
 from ros2_vistars.pipeline import Step
 
-_MAX_PIXELS = 110_000
-_MAX_ARROWS = 500
-_MAX_CELLS = 2_000
+_MAX_PIXELS = 110_000  # a larger view is shrunk
+_MAX_ARROWS = 500  # more would hide the picture
+_MAX_CELLS = 2_000  # of the label and expansion grids
 _LEAST_PRECISION = 1.0  # 1/px^2; a vector that is known no better is not drawn
-_LONGEST_GAIN = 8.0
+_LONGEST_GAIN = 8.0  # more magnification would make noise look like flow
 
 
 @dataclass(frozen=True)

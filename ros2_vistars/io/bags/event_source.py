@@ -18,7 +18,7 @@ from ros2_vistars.io.events.packet import Packet, Size, told_size
 from ros2_vistars.io.events.windows import RecordedWindows
 from ros2_vistars.stages.ingest.settings import EventsSettings
 
-_TRIED_MESSAGES = 20
+_TRIED_MESSAGES = 20  # before a topic is called unreadable
 
 
 def find_events(bag: Bag, name: str | None) -> Topic | None:

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 from ros2_vistars.core.records import Events, Frame, Gyro, Odometry, Sensed
 
 _SAME_CLOCK_S = 2.0  # the most that two sensors' delays differ by
-_MAX_WAITING_FRAMES = 32
-_MAX_WAITING_READINGS = 10_000
+_MAX_WAITING_FRAMES = 32  # about a second; then a frame goes without its readings
+_MAX_WAITING_READINGS = 10_000  # bounds memory while the camera is silent
 
 
 class Arrival(NamedTuple):

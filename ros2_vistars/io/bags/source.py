@@ -19,8 +19,8 @@ from ros2_vistars.io.messages import stamp_s, to_gyro, to_lens, to_odometry
 from ros2_vistars.io.source import Skips
 
 _STAMP_END = 12  # in both ROS 1's and ROS 2's bytes, for a message that starts with a Header
-_TRIED_CALIBRATIONS = 100
-_TRIED_STAMPS = 10
+_TRIED_CALIBRATIONS = 100  # messages; a driver may send empty ones at first
+_TRIED_STAMPS = 10  # messages, which must all be at zero for a topic to count as unstamped
 _STAMPED = (*topics.IMAGES, topics.ODOMETRY, topics.IMU)
 
 _log = logging.getLogger(__name__)

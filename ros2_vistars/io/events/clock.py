@@ -3,7 +3,8 @@
 from ros2_vistars.io.events.packet import Packet
 
 _DRIFT = 2e-4  # the most that two crystals disagree by
-_LEAP_S, _LEAP_PACKETS = 0.25, 10
+_LEAP_S = 0.25  # a delay that grows by more is a jump of the clock, or congestion
+_LEAP_PACKETS = 10  # so many late packets in a row show that it is the clock
 _ONE_CLOCK_S = (-0.12, 0.03)  # a packet may be stamped at its start, or a little after its end
 
 

@@ -13,8 +13,8 @@ from ros2_vistars.stages.ingest.settings import EventsSettings
 Size = tuple[int, int]
 
 DAVIS346: Size = (346, 260)
-LARGEST_SIDE_PX = 4096
-_SMALLEST_SIDE_PX = 16
+LARGEST_SIDE_PX = 4096  # three times the widest sensor that is sold
+_SMALLEST_SIDE_PX = 16  # a smaller size comes from a damaged header
 # fmt: off
 _SENSORS = (
     (128, 128), (240, 180), (304, 240), (320, 240), DAVIS346, (320, 320), (480, 360),

@@ -31,6 +31,7 @@ _SPACES = str.maketrans(',;\t"', "    ")
 _WORD = re.compile(r"[^\W\d_]+")
 _NUMBER = re.compile(r"[-+]?[0-9.]*[0-9][0-9.]*(e[-+]?[0-9]+)?|true|false", re.IGNORECASE)
 _DECIMAL_COMMAS = re.compile(r"\s*[0-9]+,[0-9]+\s+[0-9]")
+_SPREADSHEET_ERROR = re.compile(r"#(?=N/A|[A-Z/0]+[!?])")
 _SIZE = re.compile(r"([0-9]{1,9}) ([0-9]{1,9})")
 _NUMERIC = re.compile(r'[\s"]*[-+.]?[0-9]')
 
@@ -85,6 +86,8 @@ def _chunks(path: Path) -> Iterator[list[str]]:
         while not zeros and (text := file.read(_CHUNK)):
             is_last = len(text) < _CHUNK
             text, zeros, _ = text.partition("\0")
+            if "#" in text:
+                text = _SPREADSHEET_ERROR.sub("?", text)  # so that its row is no comment
             *lines, rest = (rest + text).split("\n")
             if len(rest) > _LONGEST_LINE:
                 raise RecordingError("it is not lines of text: give lines of `t x y p`")

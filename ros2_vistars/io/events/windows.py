@@ -16,7 +16,8 @@ from ros2_vistars.stages.ingest.settings import EventsSettings
 _DISORDER_US = 10_000  # events may be this much out of order; more is time running backwards
 _LONGEST_SILENCE_US = 3_000_000  # that gets its empty windows
 _MOST_EVENTS = 3_000_000  # held for one window
-_MOST_JUMPS, _EVENTS_PER_JUMP = 200, 100
+_MOST_JUMPS = 200  # of time; with more, the events are not sorted
+_JUMPS_PER_MILLION = 100  # further jumps that are allowed, for each million events
 _NEARLY = 0.8  # of a window is not worth waiting for another packet
 
 
@@ -96,7 +97,7 @@ class RecordedWindows(_Gatherer):
         yield from self.finish()
         self._clock.forget()
         self._jumps += 1
-        if self._jumps > _MOST_JUMPS + self._events // 10**6 * _EVENTS_PER_JUMP:
+        if self._jumps > _MOST_JUMPS + self._events // 10**6 * _JUMPS_PER_MILLION:
             raise RecordingError(
                 "the events' times keep jumping: sort them by time, check events.time_unit, "
                 "or copy the recording again"

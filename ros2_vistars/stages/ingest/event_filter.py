@@ -14,9 +14,11 @@ from ros2_vistars.core.jit import kernel
 from ros2_vistars.core.records import Spikes
 
 _RATE_S = 1.0  # over which a pixel's rate is averaged
-_HOT_RATIO, _HOT_COUNT = 10.0, 6.0  # against the mean of the 7x7 round it, and at the least
-_HOT_FOR_S = 10.0
-_ELSEWHERE_PX, _MARGIN = (37, 53), 1.15
+_HOT_RATIO = 10.0  # a hot pixel fires this many times as often as the 7x7 round it
+_HOT_COUNT = 6.0  # and has at least this many recent events
+_HOT_FOR_S = 10.0  # how long such a pixel is then ignored
+_ELSEWHERE_PX = (37, 53)  # a shift to unrelated pixels, which measures agreement by chance
+_MARGIN = 1.15  # agreement must exceed this many times that of chance
 _SUPPORT = 2.0  # like-signed events among the eight neighbours, in this window and the last
 
 

@@ -19,14 +19,15 @@ from ros2_vistars.stages.ingest.event_filter import Counts, EventFilter
 from ros2_vistars.stages.ingest.rectify import Rectifier
 from ros2_vistars.stages.ingest.settings import EventsSettings
 
-_LEAK_S, _LEAK_PER_EVENT = 0.25, 0.15
+_LEAK_S = 0.25  # the time in which a pixel's brightness estimate fades
+_LEAK_PER_EVENT = 0.15  # it also fades by this share at each event, so that errors cannot add up
 _BLUR_PX = 0.62  # of the working image
-_GREY_PER_EVENT = 20.0
-_SIGNAL_SIGMAS = 3.0
+_GREY_PER_EVENT = 20.0  # grey levels in the contrast image
+_SIGNAL_SIGMAS = 3.0  # by which neighbours must agree more than chance, to count as a scene
 _EDGE_EVENTS = 0.3  # for each pixel: how many the image of edges holds
-_EDGE_GREY = 90.0
-_LEAST_SHIFT_PX = 0.25
-_SETTLING_S = 0.35
+_EDGE_GREY = 90.0  # grey levels for each event in the image of edges
+_LEAST_SHIFT_PX = 0.25  # a smaller turn is not worth the blur of resampling
+_SETTLING_S = 0.35  # until the contrast image is old enough to measure flow on
 _RUSH = 1.0  # events for each pixel in one window
 _HALVES = 0.8  # events for each pixel in both halves together
 

@@ -6,8 +6,8 @@ from ros2_vistars.core.camera import Mount
 from ros2_vistars.core.errors import SettingError
 from ros2_vistars.core.settings import Settings, setting
 
-PI_CAMERA_HFOV_DEG = 62.2
-_WIDEST_PINHOLE_DEG = 170.0
+PI_CAMERA_HFOV_DEG = 62.2  # version 2, on its whole sensor
+_WIDEST_PINHOLE_DEG = 170.0  # at 180 degrees a pinhole's focal length is zero
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,10 @@ import math
 from ros2_vistars.core.faults import Fault, FaultKind
 from ros2_vistars.core.pose import Pose
 
-_UNHEARD_M, _UNSEEN_M = 0.025, 0.05
+_UNHEARD_M = 0.025  # travel with no packet at all, after which the camera is dead
+_UNSEEN_M = 0.05  # travel with only noise, after which it is in the dark
 _M_PER_RAD = 0.3  # a turn moves the image about as much as this much travel does
-_STILL_M_S = 0.005
+_STILL_M_S = 0.005  # slower than this, the robot is standing
 _RETRY_S = 4.0  # longer than a drive survives a fault, so that only a new order tries again
 
 

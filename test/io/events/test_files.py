@@ -99,6 +99,7 @@ def test_what_is_unclear_is_asked_for(line, question, answer, tmp_path):
         ("a.csv", b"t,x,y,p\n0.000001,1,2\n0.000002,1,2,1\n", "line 2 is '0.000001,1,2'"),
         ("a.csv", b"O.OO1,1,2,1\n0.000002,1,2,1\n", "line 1 is 'O.OO1"),
         ("a.csv", b"0.000001,1,2,1,5\n0.000002,,2,1,5\n", "line 2 is"),
+        ("a.csv", b"0.000001,1,2,1\n#REF!,1,2,1\n", "line 2 is"),
         ("a.txt", b"", "no events"),
         ("a.txt", b"x" * 10_000, "not lines of text"),
         ("a.raw", b"% evt 4.0\n\0\0\0\0", "encoding is 'evt4'"),
@@ -107,7 +108,7 @@ def test_what_is_unclear_is_asked_for(line, question, answer, tmp_path):
         ("a.raw", b"% evt 3.0\n% geometry 99999x2\n", "99999x2"),
         ("a.aedat4", b"#!AER-DAT2.0\r\n", "not an AEDAT 4"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_a_bad_file_gets_one_line(name, content, cause, tmp_path, capsys):
     (tmp_path / name).write_bytes(content)
