@@ -14,6 +14,7 @@ from ros2_vistars.core.camera import Camera, Lens, Mount
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.core.robot import Command
 from ros2_vistars.core.route import Burst, Route
+from ros2_vistars.core.self_motion import HeadingCells, WheelSlip
 
 if TYPE_CHECKING:
     from ros2_vistars.core.faults import Fault
@@ -77,6 +78,7 @@ class Order:
     pictures: tuple[Bytes, ...] = ()  # grey, of the target to seek
     yaw_rad: float | None = None  # the heading to end a goal with, in odometry's frame
     teaching: bool = False  # the route is learnt while this order is carried out
+    in_map: bool = False  # the goal and its heading are in the corrected frame instead
 
 
 @dataclass(frozen=True)
@@ -174,6 +176,7 @@ class View:
     trace: Trace | None = None  # for the flow stage alone
     tally: dict[str, int] = field(default_factory=dict)  # what ingest took and dropped this step
     colour: Bytes | None = None  # `image` in BGR, at a quarter of its size
+    gyro_rad: float = math.nan  # the integral of the gyro, from any start
 
 
 class Stride(NamedTuple):
@@ -225,6 +228,9 @@ class SelfMotion:
     nearness_variance: Floats
     stalled: bool = False  # the wheels turn while the image stands still
     fault: "Fault | None" = None  # why this estimate cannot be driven on
+    pose: Pose | None = None  # the view's, less odometry's slip and drift: the `map` frame
+    slip: WheelSlip = field(default_factory=WheelSlip)
+    cells: HeadingCells | None = None  # MSTd's activity, from vision alone
 
 
 @dataclass(frozen=True)

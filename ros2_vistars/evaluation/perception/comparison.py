@@ -11,10 +11,10 @@ import numpy as np
 from ros2_vistars.config import Config
 from ros2_vistars.core.arrays import Bytes, Doubles, Floats
 from ros2_vistars.core.records import Order, Sensed, State, View
+from ros2_vistars.models.mstd.templates import directions
 from ros2_vistars.pipeline import Pipeline
 from ros2_vistars.stages.flow.dense import Pooled
 from ros2_vistars.stages.flow.method import load_method
-from ros2_vistars.stages.heading.templates import directions
 from ros2_vistars.stages.ingest.stage import IngestStage
 
 _SLOWEST_M_S = 0.03

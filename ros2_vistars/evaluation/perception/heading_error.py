@@ -15,12 +15,12 @@ from ros2_vistars.core.robot import Command
 from ros2_vistars.evaluation.perception.footage import film, frame_of
 from ros2_vistars.evaluation.studies import Figure, Setup
 from ros2_vistars.io.recording import open_recording
+from ros2_vistars.models.mstd.templates import directions
 from ros2_vistars.pipeline import Pipeline
 from ros2_vistars.sim.oracle import Oracle
 from ros2_vistars.sim.rig import Rig
 from ros2_vistars.sim.scene import Scene, Walker, cylinder
 from ros2_vistars.sim.suites import make_scene
-from ros2_vistars.stages.heading.templates import directions
 
 _Clip = tuple[Config, list[Frame], list[tuple[Doubles, Doubles]]]  # true positions and rotations
 _DRIVES = {

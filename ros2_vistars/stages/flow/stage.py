@@ -14,6 +14,7 @@ import numpy as np
 from ros2_vistars.core.arrays import Floats
 from ros2_vistars.core.pose import wrap
 from ros2_vistars.core.records import Flow, SelfMotion, Stride, Trace, View
+from ros2_vistars.core.self_motion import WheelSlip
 from ros2_vistars.stages.flow import grids, traces
 from ros2_vistars.stages.flow.dense import Pooled
 from ros2_vistars.stages.flow.method import GridMethod, Vectors, load_method
@@ -28,6 +29,7 @@ _UNAIDED_TURN_RAD = 0.03
 class _Seen(NamedTuple):
     view: View
     prepared: Any
+    slip: WheelSlip  # up to that view
 
 
 class FlowStage:
@@ -38,19 +40,25 @@ class FlowStage:
         method = load_method(settings.method, settings)
         self._method = method if isinstance(method, GridMethod) else Pooled(method)
         self._seen: deque[_Seen] = deque(maxlen=32)
+        self._slip = WheelSlip()  # as expected at the latest view
 
     def step(self, view: View, before: SelfMotion | None) -> Flow:
         """Return the flow into this view. It is empty for a first or a faulty one."""
         if self._seen and not _follows(view, self._seen[-1].view):
             self._seen.clear()
+        if before and self._seen and before.slip != self._slip:
+            self._seen[-1] = self._seen[-1]._replace(slip=before.slip)
+            self._slip = before.slip
         if view.fault or (self._seen and view.stamp_s <= self._seen[-1].view.stamp_s):
             return _empty(view)
+        if self._seen:
+            self._slip = self._slip.after(view.stamp_s - self._seen[-1].view.stamp_s)
         prepared = self._method.prepare(view.trace.contrast if view.trace else view.image)
         if view.trace and view.trace.halves:
             flow = self._between_halves(view, view.trace, before)
         else:
             flow = self._measure(view, prepared, before) if self._seen else _empty(view)
-        self._seen.append(_Seen(view, prepared))
+        self._seen.append(_Seen(view, prepared, self._slip))
         return flow
 
     def _measure(self, view: View, prepared: Any, before: SelfMotion | None) -> Flow:
@@ -64,8 +72,8 @@ class FlowStage:
         stride = None
         if view.pose and previous.pose and reference.view.pose:
             stride = Stride(
-                view.pose.since(reference.view.pose),
-                view.pose.since(previous.pose),
+                self._slip.taken_from(view.pose.since(reference.view.pose), reference.slip),
+                self._slip.taken_from(view.pose.since(previous.pose), self._seen[-1].slip),
                 view.turn_rad_s - reference.view.turn_rad_s,
                 view.speed_m_s - reference.view.speed_m_s,
             )
@@ -91,7 +99,7 @@ class FlowStage:
         chosen = self._seen[-1]
         for seen in reversed(self._seen):
             apart_m, turned_rad = _apart(view, seen.view, before)
-            if turned_rad > limit_rad:
+            if abs(turned_rad - self._slip.total_rad + seen.slip.total_rad) > limit_rad:
                 break
             chosen = seen
             if apart_m >= 0.9 * wanted_m:
@@ -112,7 +120,7 @@ def _apart(view: View, earlier: View, before: SelfMotion | None) -> tuple[float,
     """Return the distance and angle between two views, by odometry or at the last step's rates."""
     if view.pose and earlier.pose:
         x_m, y_m, yaw_rad = earlier.pose
-        return view.pose.distance_m(x_m, y_m), abs(wrap(view.pose.yaw_rad - yaw_rad))
+        return view.pose.distance_m(x_m, y_m), wrap(view.pose.yaw_rad - yaw_rad)
     if before is None or not before.span_s:
         return math.inf, 0.0
     scale = (view.stamp_s - earlier.stamp_s) / before.span_s

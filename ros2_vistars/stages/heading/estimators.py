@@ -1,119 +1,146 @@
-"""Two ways from flow to self-motion: MSTd, and the least-squares focus that is its baseline."""
+"""The choices of `heading.method`: from flow, and odometry if there is any, to a fit."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from dataclasses import replace
 
 import numpy as np
 
 from ros2_vistars.core.arrays import Doubles, Floats
+from ros2_vistars.core.camera import Mount
+from ros2_vistars.core.jit import kernel
 from ros2_vistars.core.records import Flow
-from ros2_vistars.stages.heading.cells import EX, EY, X, Y, corners, derotated
-from ros2_vistars.stages.heading.refine import UNKNOWNS, line_of_travel, refine
+from ros2_vistars.models.mstd import PUBLISHED, Mstd, MstdSettings
+from ros2_vistars.models.mstd.cells import EX, EY, PXX, X, Y, corners, derotated
+from ros2_vistars.models.mstd.fitting import Fit, Prior, refined, unrefined
+from ros2_vistars.models.mstd.model import FEWEST_CORNERS, SAMPLE_BLOCKS, TURN_SD_RAD
+from ros2_vistars.models.mstd.templates import WORST_MISFIT
 from ros2_vistars.stages.heading.settings import HeadingSettings
-from ros2_vistars.stages.heading.templates import TemplateSheet
+from ros2_vistars.stages.heading.slip import SeenTurn
 
-_FEWEST_CORNERS = 10
-_PARALLAX_GAIN = 2.2  # travel is believed once rotation alone fits this much worse
-
-
-class Expected(NamedTuple):
-    """What is believed before looking. With no odometry there is no `direction`."""
-
-    turn_rad: Doubles
-    turn_sd_rad: Doubles
-    shear_sd: float
-    direction: Doubles | None = None
-    direction_sd_rad: float = 0.2
-    near_sd: float = 1.0  # of travel over depth
+_AHEAD = np.array([[0.0, 0.0, 1.0]])  # a lattice of one template
+_BODY_TO_LEVEL = np.array([[0.0, -1.0, 0.0], [0.0, 0.0, -1.0], [1.0, 0.0, 0.0]])
+_FEWEST_FOR_TURN = 24  # corners, for vision to overrule the wheels
+_EXPLAINED = 0.4  # of the worst misfit: above this, much of the view moves by itself
+_RIVAL_MISFIT = 1.3  # a template within this factor of the best may be the true one
+_RIVAL_CHI2 = 8.0  # and within this much more
 
 
-@dataclass
-class Fit:
-    """Self-motion as offsets from `base_rad` and `axes[2]`; `refine` names the unknowns."""
-
-    cells: Floats
-    base_rad: Doubles
-    axes: Doubles
-    unknowns: Doubles
-    covariance: Doubles
-    travels: bool = True
-
-    def __post_init__(self) -> None:
-        self.turn_rad = self.base_rad + self.unknowns[:3]  # the rotation vector
-        self.direction = line_of_travel(self.unknowns, self.axes)
-
-
-class Estimator(Protocol):
-    """A choice of `heading.method`."""
-
-    def __call__(self, flow: Flow, expected: Expected) -> Fit | None:
-        """Return the self-motion, or None if nothing can be said."""
-
-
-def axes_about(direction: Doubles) -> Doubles:
-    """Return three rows: right of a unit direction, below it, and itself."""
-    x, y, z = direction.tolist()
-    level = math.hypot(x, z) or 1.0
-    return np.array(
-        [[z / level, 0.0, -x / level], [-x * y / level, level, -z * y / level], [x, y, z]]
-    )
-
-
-class Mstd:
-    """Chooses a template, coarse to fine, then settles between templates on all the cells."""
+class Estimator:
+    """MSTd: the population, on vision alone, and then a fit to all the flow."""
 
     def __init__(self, settings: HeadingSettings) -> None:
-        self._sheet = TemplateSheet(settings)
+        self._has_templates = settings.templates
+        self._model = Mstd(self._model_settings(settings))
+        self.population = self._model.population
+        self._tables: tuple[Flow, Doubles, Floats, Floats] | None = None
 
-    def __call__(self, flow: Flow, expected: Expected) -> Fit | None:
-        """Return the self-motion. Odometry, where there is any, stands in for the coarse sheet."""
-        base_rad, direction = expected.turn_rad, expected.direction
-        cells = derotated(flow, base_rad)
-        sample = corners(cells, *flow.xy.shape[:2])
-        if direction is None:
-            if sample.shape[1] < _FEWEST_CORNERS:
-                return None
-            direction = self._sheet.compete(sample, expected.turn_sd_rad)
-        axes, spread = axes_about(direction), expected.direction_sd_rad
-        start = self._sheet.choose(sample, axes, expected.turn_sd_rad, spread)
-        mean, turn_rad = np.zeros(UNKNOWNS), start[:3].copy()
-        sd = np.array([*expected.turn_sd_rad.tolist(), expected.shear_sd, spread, spread])
-        if math.hypot(*turn_rad.tolist()) > 0.01:  # too large to treat as linear
-            base_rad, mean[:3], start[:3] = base_rad + turn_rad, -turn_rad, 0.0
-            cells = derotated(flow, base_rad)
-        unknowns, covariance, misfit = refine(cells, axes, start, mean, sd, expected.near_sd)
-        if expected.direction is None:
-            spun, spun_covariance, spun_misfit = refine(cells, axes, unknowns, mean, sd, 1e-7)
-            if spun_misfit < _PARALLAX_GAIN * misfit + 1 + flow.noise_misfit:
-                return Fit(cells, base_rad, axes, spun, spun_covariance, travels=False)
-        return Fit(cells, base_rad, axes, unknowns, covariance)
+    def _model_settings(self, settings: HeadingSettings) -> MstdSettings:
+        return MstdSettings(
+            recurrence=settings.recurrence,
+            fine_azimuth_step_deg=settings.azimuth_step_deg,
+            fine_elevation_step_deg=settings.elevation_step_deg,
+        )
 
-
-class LeastSquares:
-    """The point nearest to every flow vector's line (18.3). It trusts odometry's rotation."""
-
-    def __init__(self, settings: HeadingSettings) -> None:
-        pass
-
-    def __call__(self, flow: Flow, expected: Expected) -> Fit | None:
-        """Return the focus of expansion as a direction."""
-        base_rad = np.zeros(3) if expected.direction is None else expected.turn_rad
-        cells = derotated(flow, base_rad)
-        textured = corners(cells, *flow.xy.shape[:2])
-        if textured.shape[1] < _FEWEST_CORNERS:
+    def unaided(self, flow: Flow, turn_rad: Doubles, mount: Mount) -> Fit | None:
+        """Return the self-motion with no odometry. `turn_rad` is the rotation to start from."""
+        axes = _BODY_TO_LEVEL.dot(mount.rotation())
+        if self._has_templates:
+            return self._model.fit(flow, turn_rad, axes)
+        cells, sample = self._derotated(flow, turn_rad)
+        if sample.shape[1] < FEWEST_CORNERS:
             return None
-        x, y, u, v = textured[[X, Y, EX, EY]].astype(float)
+        return refined(flow, cells, sample, Prior(turn_rad, TURN_SD_RAD, axes[2]), _AHEAD, True)
+
+    def check_turn(self, flow: Flow, turn_rad: Doubles, mount: Mount) -> SeenTurn | None:
+        """Return how the turn differs from the wheels' `turn_rad`, if the population can tell."""
+        sample = self._derotated(flow, turn_rad)[1]
+        if not self._has_templates or sample.shape[1] < FEWEST_CORNERS:
+            return None
+        axes = _BODY_TO_LEVEL.dot(mount.rotation())
+        matches = self.population.respond(sample, axes, TURN_SD_RAD, level_only=True)
+        seen = _turn_range(matches.scores, matches.winner, axes[1], sample)
+        return SeenTurn(*seen) if math.isfinite(seen[1]) else None
+
+    def aided(self, flow: Flow, prior: Prior, mount: Mount) -> Fit | None:
+        """Return the self-motion, given what odometry says of it."""
+        return refined(flow, *self._derotated(flow, prior.turn_rad), prior, _AHEAD, False)
+
+    def _derotated(self, flow: Flow, turn_rad: Doubles) -> tuple[Floats, Floats]:
+        """Return all the cells and the sample. Unless the wheels slipped, one step asks twice."""
+        if self._tables is None or self._tables[0] is not flow or self._tables[1] is not turn_rad:
+            cells = derotated(flow, turn_rad)
+            self._tables = (
+                flow,
+                turn_rad,
+                cells,
+                corners(cells, *flow.xy.shape[:2], SAMPLE_BLOCKS),
+            )
+        return self._tables[2:]
+
+
+class InnerProduct(Estimator):
+    """The published templates and scoring rule. Rotation is taken from odometry alone."""
+
+    def _model_settings(self, settings: HeadingSettings) -> MstdSettings:
+        return replace(
+            PUBLISHED,
+            recurrence=settings.recurrence,
+            azimuth_step_deg=settings.azimuth_step_deg,
+            elevation_step_deg=settings.elevation_step_deg,
+        )
+
+    def unaided(self, flow: Flow, turn_rad: Doubles, mount: Mount) -> Fit | None:
+        """Return the winning template's heading."""
+        return self._model.fit(flow, np.zeros(3), _BODY_TO_LEVEL.dot(mount.rotation()))
+
+    def check_turn(self, flow: Flow, turn_rad: Doubles, mount: Mount) -> SeenTurn | None:
+        """Return None: these templates do not measure rotation."""
+        return None
+
+    def aided(self, flow: Flow, prior: Prior, mount: Mount) -> Fit | None:
+        """Return the winning template's heading, in the sense that the wheels give."""
+        fit = self._model.fit(flow, prior.turn_rad, _BODY_TO_LEVEL.dot(mount.rotation()))
+        return fit and _facing(fit.cells, prior, fit.direction)
+
+
+class LeastSquares(InnerProduct):
+    """The baseline: the point nearest to every flow vector's line (18.3)."""
+
+    def unaided(self, flow: Flow, turn_rad: Doubles, mount: Mount) -> Fit | None:
+        """Return the focus of expansion, as if the camera had not turned."""
+        return self.aided(flow, Prior(np.zeros(3), TURN_SD_RAD, _AHEAD[0]), mount)
+
+    def aided(self, flow: Flow, prior: Prior, mount: Mount) -> Fit | None:
+        """Return the focus of expansion, after odometry's rotation."""
+        cells, sample = self._derotated(flow, prior.turn_rad)
+        if sample.shape[1] < FEWEST_CORNERS:
+            return None
+        x, y, u, v = sample[[X, Y, EX, EY]].astype(float)
         focus = np.linalg.lstsq(np.column_stack([v, -u]), x * v - y * u, rcond=None)[0]
-        direction = np.append(focus, 1.0) / math.hypot(*focus, 1.0)
-        if expected.direction is not None and direction @ expected.direction < 0:
-            direction = -direction
-        sd = [*np.minimum(expected.turn_sd_rad, 0.005), expected.shear_sd, 0.02, 0.02]
-        return Fit(cells, base_rad, axes_about(direction), np.zeros(UNKNOWNS), np.diag(sd) ** 2)
+        return _facing(cells, prior, np.append(focus, 1.0) / math.hypot(*focus, 1.0))
 
 
-ESTIMATORS: dict[str, Callable[[HeadingSettings], Estimator]] = {
-    "mstd": Mstd,
-    "least_squares": LeastSquares,
-}
+ESTIMATORS = {"mstd": Estimator, "inner_product": InnerProduct, "least_squares": LeastSquares}
+
+
+def _facing(cells: Floats, prior: Prior, line: Doubles) -> Fit:
+    return unrefined(cells, prior.turn_rad, line * math.copysign(1.0, line @ prior.direction))
+
+
+@kernel
+def _turn_range(
+    scores: Doubles, winner: int, down: Doubles, sample: Floats
+) -> tuple[float, float, float]:
+    """Return the least, the winner's and the most turn to the left of the templates that fit."""
+    count, best = (sample[PXX] > 0).sum(), scores[:, 0].min()
+    least, chosen, most = math.inf, math.nan, -math.inf
+    if count >= _FEWEST_FOR_TURN and best < _EXPLAINED * WORST_MISFIT * count:
+        for k in range(len(scores)):
+            if k == winner or scores[k, 0] < _RIVAL_MISFIT * best + _RIVAL_CHI2:
+                turn = -(scores[k, 1] * down[0] + scores[k, 2] * down[1] + scores[k, 3] * down[2])
+                least, chosen, most = (
+                    min(least, turn),
+                    turn if k == winner else chosen,
+                    max(most, turn),
+                )
+    return least, chosen, most

@@ -7,7 +7,7 @@ import numpy as np
 from ros2_vistars.core.arrays import Doubles, Floats
 from ros2_vistars.core.jit import kernel
 from ros2_vistars.core.small_matrices import solve_symmetric
-from ros2_vistars.stages.heading.cells import EX, EY, X, Y
+from ros2_vistars.models.mstd.cells import EX, EY, X, Y
 
 _LOWEST_DIP = 0.05  # nearer the horizon, floor and wall expand alike
 _DEPTH_ERROR = 0.02  # no cell measures its inverse depth to better than this share
@@ -88,21 +88,21 @@ def floor_travel_m(
 
 
 @kernel
-def stands_still(
-    cells: Floats, inverse_depth: Floats, variance: Floats, floor: Doubles, count: int
-) -> bool:
+def stands_still(cells: Floats, maps: Floats, floor: Doubles, count: int) -> bool:
     """Return whether the view stands still, though the travel that was assumed would move it.
 
     Reflections move slowly, but they move. The robot's own body does not, so the bottom of the
-    picture can show motion but never its absence. `count` is the number of cells, less padding.
+    picture can show motion but never its absence. `maps` is a fit's, `floor` is the plane times the
+    travel, and `count` is the number of cells, less padding.
     """
+    growth, variance = maps[0], maps[1]
     farthest = math.sqrt(floor[0] ** 2 + floor[1] ** 2 + floor[2] ** 2) / _ROOM_HEIGHTS
     moving = still = 0
     for i in range(count):
         sigma = math.sqrt(variance[i])
         least = max(floor[0] * cells[X, i] + floor[1] * cells[Y, i] + floor[2], farthest)
-        if inverse_depth[i] > max(_CLEAR_SIGMAS * sigma, farthest / 2):
+        if growth[i] > max(_CLEAR_SIGMAS * sigma, farthest / 2):
             moving += 1
         elif least > _CLEAR_SIGMAS * sigma and i < count * (1 - _OWN_BODY_SHARE):
-            still += abs(inverse_depth[i]) < max(2 * sigma, farthest / 4)
+            still += abs(growth[i]) < max(2 * sigma, farthest / 4)
     return still >= _FEWEST_STILL + _STILL_PER_MOVING * moving

@@ -9,11 +9,17 @@ from ros2_vistars.core.settings import Settings, setting
 class HeadingSettings(Settings):
     """The MSTd templates, and how far odometry is trusted."""
 
-    method: str = setting("mstd", "The model, or its baseline.", choices=("mstd", "least_squares"))
+    method: str = setting(
+        "mstd",
+        "Our MSTd; the published templates and scoring rule; or the least-squares baseline.",
+        choices=("mstd", "inner_product", "least_squares"),
+    )
+    templates: bool = setting(True, "Off, `mstd` has no population, and only refines a guess.")
+    correct_pose: bool = setting(True, "Correct odometry's slip and drift by camera and gyro.")
     azimuth_step_deg: float = setting(1.0, "Spacing of the templates across.", (0.25, 4.0))
     elevation_step_deg: float = setting(5.0, "Spacing of the templates up and down.", (0.5, 7.0))
     recurrence: float = setting(
-        0.2, "Gain of the templates' feedback, which steadies the winner over time.", (0.0, 10.0)
+        0.2, "Gain of the competition, which steadies the winner; 0 removes it.", (0.0, 10.0)
     )
     shake_rad: float = setting(
         0.005, "Rotation between two views that odometry misses.", (1e-4, 0.1)

@@ -17,6 +17,7 @@ _SUDDEN_M_S = 0.5  # the most speed that a base gains between two readings
 _FASTEST_M_S = 50.0  # while the speed is still unknown; a recording may be from a car
 _FASTEST_RAD_S = 3.0  # a Burger's limit is 2.84
 _SPEED_READINGS = 5  # over which the recent speed is taken
+_GYRO_AGREES_RAD_S = 0.5  # a gyro that is further from the wheels does not shape their turn
 _stamp = itemgetter(0)
 
 
@@ -26,6 +27,7 @@ class Moving(NamedTuple):
     pose: Pose
     speed_m_s: float
     turn_rad_s: float
+    gyro_rad: float = math.nan  # the gyro's integral, from any start
 
 
 class PoseHistory:
@@ -83,12 +85,13 @@ class PoseHistory:
         span_s = end.stamp_s - start.stamp_s
         share = (stamp_s - start.stamp_s) / span_s
         step = end.pose.since(start.pose)
-        turn_rad = share * step.yaw_rad
+        turn_rad, now = share * step.yaw_rad, math.nan
         if self._turned and -_KEPT_S < stamp_s - self._turned[-1][0] < _REACH_S:
             first, now, last = map(self._gyro_rad, (start.stamp_s, stamp_s, end.stamp_s))
-            turn_rad += now - first - share * (last - first)
+            if abs(last - first - step.yaw_rad) < _GYRO_AGREES_RAD_S * span_s:
+                turn_rad += now - first - share * (last - first)
         pose = start.pose.then(Pose(share * step.x_m, share * step.y_m, turn_rad))
-        return Moving(pose, step.x_m / span_s, step.yaw_rad / span_s)
+        return Moving(pose, step.x_m / span_s, step.yaw_rad / span_s, now)
 
     def _gyro_rad(self, stamp_s: float) -> float:
         index = max(bisect_right(self._turned, stamp_s, key=_stamp) - 1, 0)

@@ -70,7 +70,7 @@ class IngestStage:
     def _of_frame(self, frame: Frame, stamp_s: float, moving: Moving | None) -> View:
         rectifier = self._rectifier_for(frame, frame.image.shape, self._settings.working_pixels)
         image = rectifier(frame.image)
-        pose, speed_m_s, turn_rad_s = moving or (None, 0.0, 0.0)
+        pose, speed_m_s, turn_rad_s, gyro_rad = moving or (None, 0.0, 0.0, math.nan)
         repeated = self._fresh is not None and _same(image, self._fresh.image)
         mean, deviation = (value.item() for value in cv2.meanStdDev(image[::4]))
 
@@ -88,7 +88,7 @@ class IngestStage:
         epoch = self._history.jumps + self._rewinds
         colour = None if frame.colour is None else rectifier.colour(frame.colour)
         placed = (rectifier.camera, pose, speed_m_s, turn_rad_s, epoch, fault)
-        view = View(stamp_s, image, *placed, colour=colour)
+        view = View(stamp_s, image, *placed, colour=colour, gyro_rad=gyro_rad)
         if not repeated or (self._fresh and self._fresh.pose is None):
             self._fresh = view
         return view
@@ -100,12 +100,14 @@ class IngestStage:
             self._retina = EventRetina(rectifier, self._events)
         if events.heard:
             self._end_us = events.end_us
-        pose, speed_m_s, turn_rad_s = moving or (None, 0.0, 0.0)
+        pose, speed_m_s, turn_rad_s, gyro_rad = moving or (None, 0.0, 0.0, math.nan)
         sight = self._retina.step(events, None if pose is None else turn_rad_s)
         fault = self._silence.step(pose, events.span_s, events.heard, sight.has_signal)
         epoch = self._history.jumps + self._rewinds
         placed = (rectifier.camera, pose, speed_m_s, turn_rad_s, epoch, fault)
-        self._fresh = View(stamp_s, sight.edges, *placed, False, sight.trace, sight.tally)
+        self._fresh = View(
+            stamp_s, sight.edges, *placed, False, sight.trace, sight.tally, gyro_rad=gyro_rad
+        )
         return self._fresh
 
     def _rectifier_for(

@@ -40,7 +40,7 @@ class Brake:
     ) -> float:
         """Take one view's `raised_points` and the nearest's range. Return the limit in m/s."""
         self._age_s += step_s
-        travel_m, self._pose = self._pose.to_body(pose.x_m, pose.y_m)[0], pose
+        travel_m, self._pose = float(self._pose.to_body(pose.x_m, pose.y_m)[0]), pose
         self._candidate_m -= travel_m
         weight = min(abs(travel_m) / (_CONFIRM_HEIGHTS * mount.height_m), 1 / _CONFIRM_STEPS)
         if abs(range_m - self._candidate_m) < _SAME_SURFACE * min(range_m, self._candidate_m):

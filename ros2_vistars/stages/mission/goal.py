@@ -3,7 +3,7 @@
 import math
 
 from ros2_vistars.core.obstacles import Surroundings
-from ros2_vistars.core.pose import wrap
+from ros2_vistars.core.pose import Pose, wrap
 from ros2_vistars.core.records import Cue, Intent, Order, State, Status
 from ros2_vistars.core.robot import RobotSettings
 from ros2_vistars.stages.mission.navigator import Navigator
@@ -19,19 +19,26 @@ class GoTo:
     """Drive to a point, face as the order says, and stop."""
 
     def __init__(self, order: Order, settings: MissionSettings, robot: RobotSettings) -> None:
-        self._goal_m, self._yaw_rad, self._settings = order.goal_m, order.yaw_rad, settings
+        self._order, self._settings = order, settings
+        self._robot_at: Pose | None = None  # in the goal's frame
         self._navigator = Navigator(settings, robot)
         self._doing = Status(State.DRIVING, "to the goal at ({:.2f}, {:.2f})".format(*order.goal_m))
         self._turning_since_s: float | None = None
 
+    def locate(self, in_odom: Pose | None, in_map: Pose | None) -> None:
+        """Take the robot's pose in both frames, since the goal's may drift against memory's."""
+        self._robot_at = in_map if self._order.in_map else in_odom
+
     def step(self, stamp_s: float, around: Surroundings, cue: Cue) -> Intent:
         """Return the intent for one step. A goal close against an obstacle is met from nearby."""
-        left_m = around.pose.distance_m(*self._goal_m)
+        order, robot_at = self._order, self._robot_at or around.pose
+        left_m = robot_at.distance_m(*order.goal_m)
         leeway = 2 if self._navigator.thwarted_s > 1 or self._turning_since_s is not None else 1
         if left_m >= leeway * self._settings.arrive_within_m:
             self._turning_since_s = None
-            return self._navigator.toward(self._goal_m, stamp_s, around, self._doing)
-        turn_rad = 0.0 if self._yaw_rad is None else wrap(self._yaw_rad - around.pose.yaw_rad)
+            goal_m = around.pose.to_world(*robot_at.to_body(*order.goal_m))
+            return self._navigator.toward(goal_m, stamp_s, around, self._doing)
+        turn_rad = 0.0 if order.yaw_rad is None else wrap(order.yaw_rad - robot_at.yaw_rad)
         if abs(turn_rad) < _FACING_WITHIN_RAD:
             return Intent(Status(State.ARRIVED, f"{left_m:.2f} m from the goal"), stamp_s)
         if self._turning_since_s is None:

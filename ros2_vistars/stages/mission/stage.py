@@ -24,6 +24,7 @@ from ros2_vistars.core.records import (
 from ros2_vistars.core.results import Ending, Result
 from ros2_vistars.core.robot import RobotSettings
 from ros2_vistars.stages.mission.behaviours import BEHAVIOURS, Behaviour
+from ros2_vistars.stages.mission.goal import GoTo
 from ros2_vistars.stages.mission.seek import Seek
 from ros2_vistars.stages.mission.settings import MissionSettings
 
@@ -131,6 +132,8 @@ class MissionStage:
             self.submit(order)
         if isinstance(self._behaviour, Seek):
             self._behaviour.see(sighting)
+        elif isinstance(self._behaviour, GoTo) and motion:
+            self._behaviour.locate(view.pose, motion.pose)
         self._stage_fault = view.fault or (motion.fault if motion else None)
         self._has_odometry |= _shows_odometry(view)
         if cue.status and not cue.drives and not self._has_odometry:

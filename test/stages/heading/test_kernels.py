@@ -6,8 +6,8 @@ import pytest
 
 from ros2_vistars.core.camera import Camera, Lens, Mount
 from ros2_vistars.core.records import Flow
-from ros2_vistars.stages.heading import templates
-from ros2_vistars.stages.heading.cells import corners, derotated
+from ros2_vistars.models.mstd import MstdSettings, Population, templates
+from ros2_vistars.models.mstd.cells import corners, derotated
 from ros2_vistars.stages.heading.settings import HeadingSettings
 from ros2_vistars.stages.heading.stage import HeadingStage
 
@@ -79,14 +79,14 @@ def test_least_squares_is_right_until_the_camera_turns():
 
 
 def test_a_template_scores_as_slow_code_does():
-    cells = corners(derotated(exact_flow((0.001, 0, 0.02), noise_px=0.1), np.zeros(3)), 30, 40)
+    cells = corners(derotated(exact_flow((0.001, 0, 0.02), noise_px=0.1), np.zeros(3)), 30, 40, 128)
     t, misfit = direction(2, 1), 1e-3
     for x, y, u, v, xx, xy, yy in cells.T[cells[4] > 0].astype(float):
         across = np.array([t[1] - y * t[2], x * t[2] - t[0]])
         covariance = np.linalg.inv([[xx, xy], [xy, yy]]) + 1e-6 * np.eye(2)
         chi2 = (across @ (u, v)) ** 2 / (across @ covariance @ across)
         misfit += 4 * chi2 / (4 + chi2)
-    assert templates.score(cells, t[None], np.full(3, 1e-9))[0, 0] == pytest.approx(
+    assert templates.residual(cells, t[None], np.full(3, 1e-9))[0, 0] == pytest.approx(
         misfit, rel=1e-3
     )
 
@@ -94,10 +94,12 @@ def test_a_template_scores_as_slow_code_does():
 @pytest.mark.parametrize(("recurrence", "holds"), [(0.0, False), (0.2, True)])
 def test_recurrence_holds_the_winner_against_a_slightly_better_rival(recurrence, holds):
     def table(azimuth):
-        return corners(derotated(exact_flow(0.04 * direction(azimuth, 0)), np.zeros(3)), 30, 40)
+        cells = derotated(exact_flow(0.04 * direction(azimuth, 0)), np.zeros(3))
+        return corners(cells, 30, 40, 128)
 
-    sheet, still = templates.TemplateSheet(HeadingSettings(recurrence=recurrence)), np.full(3, 1e-4)
+    population, still = Population(MstdSettings(recurrence=recurrence)), np.full(3, 1e-4)
     for _ in range(3):
-        sheet.compete(table(-24), still)
+        population.respond(table(-24), np.eye(3), still)
     torn = np.hstack([table(-24)[:, 4:132], table(24)[:, :136], table(24)[:, 64:72]])
-    assert (sheet.compete(np.ascontiguousarray(torn), still) @ direction(-24, 0) > 0.99) == holds
+    matches = population.respond(np.ascontiguousarray(torn), np.eye(3), still)
+    assert (matches.directions[matches.winner] @ direction(-24, 0) > 0.99) == holds

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import yaml
-from rooms import AHEAD, room, watch
+from rooms import AHEAD, motions, room, watch
 
 from ros2_vistars.config import Config
 from ros2_vistars.core.camera import Mount
@@ -14,20 +14,9 @@ from ros2_vistars.core.robot import STOP
 from ros2_vistars.evaluation.perception.footage import film
 from ros2_vistars.io.recording import open_recording
 from ros2_vistars.sim.rig import Rig
-from ros2_vistars.stages.flow.stage import FlowStage
 from ros2_vistars.stages.heading.mount import ANGLE_LIMIT_RAD, MountTracker
-from ros2_vistars.stages.heading.stage import HeadingStage
-from ros2_vistars.stages.ingest.stage import IngestStage
 
 GIVEN = Mount(0.1, 0.04, 0.1)
-
-
-def motions(config, frames):
-    ingest, flow = IngestStage(config.camera), FlowStage(config.flow)
-    heading, motion = HeadingStage(config.heading), None
-    for sensed in frames:
-        motion = heading.step(flow.step(ingest.step(sensed), motion))
-        yield motion
 
 
 def replayed(path, camera, odometry=True):

@@ -22,7 +22,7 @@ def history():
 
 @pytest.mark.parametrize("t", [0.013, 0.48, 0.52, 1.04])
 def test_pose_and_rates_hold_across_half_a_turn_and_past_the_end(t):
-    pose, speed, turn = history().at(t)
+    pose, speed, turn, _ = history().at(t)
     assert pose.since(true_pose(t)) == pytest.approx((0, 0, 0), abs=5e-4)
     assert (speed, turn) == pytest.approx((0.2, 0.5), abs=1e-3)
 

@@ -1,9 +1,10 @@
-"""MSTd's heading templates, and the recurrent competition among them (Browning et al. 2009).
+"""MSTd's heading templates: the radial pattern of flow for each direction of travel.
 
-A template is the radial pattern of one direction of travel. The published model takes the largest
-inner product with the flow, which halves the heading. Here a template is scored by the flow that it
-cannot explain, at any depths and after its own best small rotation.
+There are two ways to score one. `inner_product` is the published rule. `residual` measures the flow
+that a template cannot explain, at any depths and after its own best small rotation.
 """
+
+import math
 
 import numpy as np
 
@@ -11,15 +12,11 @@ from ros2_vistars.core.arrays import Doubles, Floats
 from ros2_vistars.core.jit import inlined, kernel
 from ros2_vistars.core.lanes import WIDTH, load, root, store, total, zeros
 from ros2_vistars.core.small_matrices import solve_symmetric
-from ros2_vistars.stages.heading.cells import EX, EY, PXX, PXY, PYY, X, Y
-from ros2_vistars.stages.heading.settings import HeadingSettings
+from ros2_vistars.models.mstd.cells import EX, EY, PXX, PXY, PYY, X, Y
 
-_COARSE_AZIMUTHS_RAD = np.radians(np.arange(-84.0, 91.0, 6.0))  # backwards is the same pattern
-_COARSE_ELEVATIONS_RAD = np.radians(np.arange(-30.0, 31.0, 15.0))
 _LEAST_VARIANCE = 1e-3**2  # in rad^2: the true heading lies between templates
 _OUTLIERS = (1000.0, 30.0, 4.0, 4.0)  # the chi-square that halves a cell's weight, step by step
-_SHARPNESS = 12.0
-_RESTING = 0.02
+WORST_MISFIT = _OUTLIERS[-1]  # that one cell can add to a template's residual
 
 
 def directions(azimuth_rad: Doubles, elevation_rad: Doubles) -> Doubles:
@@ -29,49 +26,41 @@ def directions(azimuth_rad: Doubles, elevation_rad: Doubles) -> Doubles:
     return np.column_stack([-np.sin(azimuth) * level, -np.sin(elevation), np.cos(azimuth) * level])
 
 
-class TemplateSheet:
-    """A coarse sheet that remembers, and a fine one that is laid round its winner."""
+def angles_rad(direction: Doubles) -> tuple[float, float]:
+    """Return a direction's azimuth, positive left, and its elevation, positive up."""
+    x, y, z = direction.tolist()
+    return math.atan2(-x, z), math.atan2(-y, math.hypot(x, z))
 
-    def __init__(self, settings: HeadingSettings) -> None:
-        self._feedback = settings.recurrence
-        self._coarse = directions(_COARSE_AZIMUTHS_RAD, _COARSE_ELEVATIONS_RAD)
-        self._activity = np.zeros(len(self._coarse))
-        self._excitation = np.exp((np.abs(self._coarse @ self._coarse.T) - 1) / 0.15**2)
-        across, down = settings.azimuth_step_deg, settings.elevation_step_deg
-        self._fine = directions(
-            np.radians(across * np.arange(-(4 // across), 4 // across + 1)),
-            np.radians(down * np.arange(-(7 // down), 7 // down + 1)),
-        )
 
-    def compete(self, corners: Floats, turn_sd_rad: Doubles) -> Doubles:
-        """Return the direction of the coarse template that wins, given the last steps' activity.
-
-        Near neighbours excite each other faster than linearly, and all shunt all.
-        """
-        misfit = score(corners, self._coarse, turn_sd_rad)[:, 0]
-        evidence = (misfit.min() / misfit) ** _SHARPNESS
-        feedback = self._excitation @ self._activity**2
-        activity = evidence * (_RESTING + self._feedback * feedback / (feedback.max() + 1e-12))
-        self._activity = activity / activity.sum()
-        return self._coarse[activity.argmax()]
-
-    def choose(
-        self, corners: Floats, axes: Doubles, turn_sd_rad: Doubles, heading_sd_rad: float
-    ) -> Doubles:
-        """Return the best fine template near `axes[2]`, as the unknowns of `refine`."""
-        scores = score(corners, self._fine.dot(axes), turn_sd_rad)
-        return _winner(scores, self._fine, heading_sd_rad)
+def axes_about(direction: Doubles) -> Doubles:
+    """Return three rows: right of a unit direction, below it, and itself."""
+    x, y, z = direction.tolist()
+    level = math.hypot(x, z) or 1.0
+    return np.array(
+        [[z / level, 0.0, -x / level], [-x * y / level, level, -z * y / level], [x, y, z]]
+    )
 
 
 @kernel
-def _winner(scores: Doubles, lattice: Doubles, heading_sd_rad: float) -> Doubles:
-    best, least = 0, np.inf
+def inner_product(cells: Floats, lattice: Doubles, turn_sd_rad: Doubles) -> Doubles:
+    """Return (templates, 4) as `residual` does, with no rotation.
+
+    The match is the inner product of the flow with the template's unit vectors, over the sum of the
+    flow's magnitudes. The misfit is one less that. Contraction matches as expansion does.
+    """
+    scores, energy = np.zeros((len(lattice), 4)), zeros()
+    for i in range(0, cells.shape[1], WIDTH):
+        u, v = load(cells, EX, i), load(cells, EY, i)
+        energy += root(u * u + v * v)
     for k in range(len(lattice)):
-        cost = scores[k, 0] + 2 * (1 - lattice[k, 2]) / heading_sd_rad**2
-        if cost < least:
-            best, least = k, cost
-    _, wx, wy, wz = scores[best]
-    return np.array((wx, wy, wz, 0.0, lattice[best, 0], lattice[best, 1]))
+        match = zeros()
+        for i in range(0, cells.shape[1], WIDTH):
+            dx = load(cells, X, i) * lattice[k, 2] - lattice[k, 0]
+            dy = load(cells, Y, i) * lattice[k, 2] - lattice[k, 1]
+            along = load(cells, EX, i) * dx + load(cells, EY, i) * dy
+            match += along / root(dx * dx + dy * dy + 1e-9)
+        scores[k, 0] = 1 + 1e-4 - abs(total(match)) / (total(energy) + 1e-12)
+    return scores
 
 
 @inlined
@@ -91,8 +80,8 @@ def _across(cells: Floats, tx: float, ty: float, tz: float, rows: Floats) -> Non
 
 
 @kernel
-def score(cells: Floats, lattice: Doubles, turn_sd_rad: Doubles) -> Doubles:
-    """Return each template's misfit and its rotation vector, as (templates, 4)."""
+def residual(cells: Floats, lattice: Doubles, turn_sd_rad: Doubles) -> Doubles:
+    """Return (templates, 4): each one's robust chi-square, and its best rotation vector."""
     scores = np.empty((len(lattice), 4))
     rows = np.empty((4, cells.shape[1]), np.float32)
     px, py, pz = turn_sd_rad[0] ** -2, turn_sd_rad[1] ** -2, turn_sd_rad[2] ** -2
@@ -122,3 +111,6 @@ def score(cells: Floats, lattice: Doubles, turn_sd_rad: Doubles) -> Doubles:
         scores[k, 0] = total(misfit) + px * wx * wx + py * wy * wy + pz * wz * wz + 1e-3
         scores[k, 1], scores[k, 2], scores[k, 3] = wx, wy, wz
     return scores
+
+
+SCORING = {"residual": residual, "inner_product": inner_product}

@@ -1,8 +1,8 @@
 """MSTd's spiral templates, which read the curvature of the path from the floor's flow.
 
 On a curve, the floor's radial flow is bent into a spiral whose shape depends on curvature and not
-on speed. Each template is the
-floor's flow for one curvature, and the one most nearly parallel to the measured flow wins.
+on speed. Each template is the floor's flow for one curvature, and the one most nearly parallel to
+the measured flow wins.
 """
 
 import math
@@ -10,18 +10,40 @@ import math
 import numpy as np
 
 from ros2_vistars.core.arrays import Doubles, Floats
+from ros2_vistars.core.camera import Mount
 from ros2_vistars.core.jit import kernel
-from ros2_vistars.stages.heading.cells import EX, EY, PXX, PXY, PYY, X, Y
+from ros2_vistars.models.mstd.cells import EX, EY, PXX, PXY, PYY, X, Y
+from ros2_vistars.models.mstd.fitting import Fit
 
 # A template's spirality: 0 is radial, and a right angle is a turn on the spot.
 _SPIRALITY_RAD = np.radians(np.arange(-88.0, 89.0, 2.0))
 _COSINES, _SINES = np.cos(_SPIRALITY_RAD), np.sin(_SPIRALITY_RAD)
 _FEWEST_CELLS = 12
+_INTEGRATION_S = 0.3
+_RADIUS_HEIGHTS = 3.0  # a path of this radius bends the near floor's flow by about 45 degrees
+
+
+class SpiralCells:
+    """Reads the path's curvature. Shake bends each frame's flow, so it is integrated over time."""
+
+    def __init__(self) -> None:
+        self._spirality_rad = math.nan
+
+    def step(self, fit: Fit, travel_m: float, mount: Mount, step_s: float) -> float:
+        """Return the curvature in 1/m, positive to the left, or NaN if too little floor is seen."""
+        inverse_depth = fit.growth * np.float32(1 / travel_m if travel_m else math.nan)
+        direction = fit.direction * math.copysign(1.0, travel_m)
+        bend = _curvature_per_m(fit.cells, inverse_depth, mount.floor(), direction, fit.base_rad)
+        radius_m = _RADIUS_HEIGHTS * mount.height_m
+        spirality_rad = math.atan(bend * radius_m)  # bounded, so one wild frame counts for little
+        lag = math.exp(-step_s / _INTEGRATION_S) * (self._spirality_rad - spirality_rad)
+        self._spirality_rad = spirality_rad + (lag if math.isfinite(lag) else 0.0)
+        return math.tan(self._spirality_rad) / radius_m
 
 
 @kernel
-def curvature_per_m(
-    cells: Floats, nearness: Floats, floor: Doubles, direction: Doubles, base_rad: Doubles
+def _curvature_per_m(
+    cells: Floats, inverse_depth: Floats, floor: Doubles, direction: Doubles, base_rad: Doubles
 ) -> float:
     """Return the path's curvature, positive to the left, or NaN if too little floor is seen.
 
@@ -32,10 +54,10 @@ def curvature_per_m(
     turned = base_rad[0] * up_x + base_rad[1] * up_y + base_rad[2] * up_z
     radial2 = mixed = turn2 = on_radial = on_turn = 0.0
     count = 0
-    for i in range(len(nearness)):
+    for i in range(len(inverse_depth)):
         x, y = cells[X, i], cells[Y, i]
         on_floor = floor[0] * (x + cells[EX, i]) + floor[1] * (y + cells[EY, i]) + floor[2]
-        if not abs(nearness[i] - on_floor) < 0.1 * on_floor:
+        if not abs(inverse_depth[i] - on_floor) < 0.1 * on_floor:
             continue
         count += 1
         dip = on_floor * height_m

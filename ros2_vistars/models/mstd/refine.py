@@ -13,7 +13,7 @@ from ros2_vistars.core.arrays import Doubles, Floats
 from ros2_vistars.core.jit import inlined, kernel
 from ros2_vistars.core.lanes import WIDTH, Lanes, load, positive, root, store, total, zeros
 from ros2_vistars.core.small_matrices import invert_in_place
-from ros2_vistars.stages.heading.cells import EX, EY, PXX, PXY, PYY, X, Y
+from ros2_vistars.models.mstd.cells import EX, EY, PXX, PXY, PYY, X, Y
 
 UNKNOWNS = 6
 _SHARED_ERROR = 4.0  # neighbouring cells err together, so the fit is less sure than it seems
@@ -143,29 +143,3 @@ def read(cells: Floats, axes: Doubles, unknowns: Doubles, covariance: Doubles) -
         for row, lanes in enumerate((near, variance, u, v)):
             store(out, row, i, lanes)
     return out
-
-
-@kernel
-def in_units(
-    maps: Floats,
-    shape: tuple[int, int],
-    metres: tuple[float, float],
-    closing_m_s: float,
-    focal_px: float,
-) -> tuple[Floats, Floats]:
-    """Return `read`'s maps, for travel of `metres` (value, doubt), as grids.
-
-    They are (4, rows, columns) of nearness, expansion and their variances, and the parallax.
-    """
-    count = shape[0] * shape[1]
-    grids, parallax_px = np.empty((4, count), np.float32), np.empty((count, 2), np.float32)
-    per_m = 1 / metres[0] if metres[0] else math.nan
-    for i in range(count):
-        nearness = maps[0, i] * per_m
-        variance = (maps[1, i] + (nearness * metres[1]) ** 2) * per_m**2
-        expansion, expansion_variance = nearness * closing_m_s, variance * closing_m_s**2
-        vague = expansion_variance > (0.3 * expansion) ** 2 + 0.02**2
-        grids[0, i], grids[1, i] = nearness, variance
-        grids[2, i], grids[3, i] = math.nan if vague else expansion, expansion_variance
-        parallax_px[i, 0], parallax_px[i, 1] = maps[2, i] * focal_px, maps[3, i] * focal_px
-    return grids.reshape(4, *shape), parallax_px.reshape(*shape, 2)

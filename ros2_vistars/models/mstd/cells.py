@@ -17,7 +17,6 @@ from ros2_vistars.core.records import Flow
 
 X, Y, EX, EY, PXX, PXY, PYY = range(7)
 _WARP = 0.012  # a patch changes shape as it moves, which costs about this share of its flow
-_BLOCKS = 128
 
 
 def derotated(flow: Flow, turn_rad: Doubles) -> Floats:
@@ -59,9 +58,9 @@ def _derotated(
 
 
 @kernel
-def corners(cells: Floats, rows: int, columns: int) -> Floats:
-    """Return the table of about 128 cells: in each block, the best at knowing both directions."""
-    side = max(int(np.sqrt(rows * columns / _BLOCKS) + 0.5), 1)
+def corners(cells: Floats, rows: int, columns: int, blocks: int) -> Floats:
+    """Return a smaller table: from each block of cells, the best at knowing both directions."""
+    side = max(int(np.sqrt(rows * columns / blocks) + 0.5), 1)
     chosen = np.empty(cells.shape[1], np.intp)
     count = 0
     for top in range(0, rows, side):
