@@ -36,7 +36,9 @@ nav:
   - How to:
       - robot.md
       - calibration.md
+      - porting.md
       - simulators.md
+      - worlds.md
       - recordings.md
       - events.md
       - routes.md

@@ -30,7 +30,10 @@ def _actions(given: Given) -> list[Any]:
 
 
 def _simulator(given: Given) -> Any:
-    sim = ("sim", "--suite", given["suite"], "--seed", given["seed"])
+    sim = [
+        "sim",
+        *(f"--{name}={given[name]}" for name in ("suite", "seed", "world", "start") if given[name]),
+    ]
     installed = {"ros_gz_sim", "ros_gz_bridge"} <= get_packages_with_prefixes().keys()
     if given["sensor"] == "events":  # Gazebo has no event camera, so ours makes them from frames
         return vistars(given, *sim, "--simulator", "gazebo", "--sensor", "events")
@@ -73,6 +76,8 @@ def generate_launch_description() -> LaunchDescription:
         _actions,
         argument("suite", "textured", "The kind of room, as in `vistars bench`"),
         argument("seed", "0", "Which room of that kind"),
+        argument("world", "", "Your own SDF world or YAML scene, in place of the suite"),
+        argument("start", "", "X,Y,YAW in that world; by default a free spot"),
         argument("bridge", "auto", "auto takes ros_gz if installed", ("auto", "ros_gz", "own")),
         switch("headless", False, "No Gazebo window. Our own bridge never has one"),
         sim_time=True,

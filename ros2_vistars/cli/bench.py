@@ -14,6 +14,7 @@ from tqdm import tqdm
 from ros2_vistars.cli.world_options import add_venue_options, chosen_venue
 from ros2_vistars.config import Config
 from ros2_vistars.core.errors import SettingError
+from ros2_vistars.evaluation.drives.ablation import WHOLE, effect_table, effects
 from ros2_vistars.evaluation.drives.result_log import (
     ResultLog,
     describe,
@@ -22,6 +23,7 @@ from ros2_vistars.evaluation.drives.result_log import (
 from ros2_vistars.evaluation.drives.summary import scores, table
 from ros2_vistars.evaluation.drives.tables import drive_rows, trajectory_rows
 from ros2_vistars.evaluation.drives.trials import (
+    ABLATIONS,
     DRIVERS,
     LENSES,
     Conditions,
@@ -30,7 +32,7 @@ from ros2_vistars.evaluation.drives.trials import (
     run_trials,
 )
 from ros2_vistars.evaluation.studies import STUDIES, Setup, figure_table, run_study
-from ros2_vistars.io.output import replacing_all, results_folder
+from ros2_vistars.io.output import replacing, replacing_all, results_folder
 from ros2_vistars.io.tables import write_table
 from ros2_vistars.pipeline import wiring_for
 from ros2_vistars.sim.rig import Rig
@@ -39,8 +41,10 @@ from ros2_vistars.sim.suites import SUITES, find_barn
 _LOG_NAME = "drives.jsonl"
 _DRIVE_FILES = _RESULTS, _DRIVES, _TRAJECTORIES = "results.json", "drives.csv", "trajectories.csv"
 _STUDY_FILES = _FIGURES, _FIGURES_TABLE = "figures.json", "figures.csv"
-_DRIVER_CHOICES = f"{', '.join(DRIVERS)} and your own module:Class"
+_ABLATION = "ablation.csv"
+_DRIVER_CHOICES = f"{', '.join([*DRIVERS, *ABLATIONS])} and your own module:Class"
 _USUAL_SUITES = ["textured", "plain", "legs"]
+_ABLATION_SUITES = [suite for suite in SUITES if suite not in ("barn", "wander")]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -52,12 +56,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=_USUAL_SUITES,
         metavar="SUITE",
         help=f"all, or any of {', '.join(SUITES)} (default: the first three); "
-        f"or the studies {', '.join(STUDIES)}",
+        f"ablation, alone or before some of those; or the studies {', '.join(STUDIES)}",
     )
     add(
         "--drivers",
         type=_driver_names,
-        default=["vistars"],
         metavar="A,B",
         help=f"all, or any of {_DRIVER_CHOICES} (default: vistars)",
     )
@@ -83,8 +86,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace, config: Config) -> int:
     """Run the drives that the folder does not yet hold, and print the table."""
     venue = replace(chosen_venue(args), barn=find_barn(args.barn))
+    if ablation := "ablation" in args.suites:
+        args.suites = [name for name in args.suites if name != "ablation"]
+        args.drivers = list(dict.fromkeys([WHOLE, *(args.drivers or ABLATIONS)]))
+    args.drivers = args.drivers or [WHOLE]
     if venue.world:
-        if args.suites is not _USUAL_SUITES:
+        if args.suites and args.suites is not _USUAL_SUITES:
             raise SettingError(
                 f"--world takes the place of {args.suites[0]}: give only one of them"
             )
@@ -103,7 +110,8 @@ def run(args: argparse.Namespace, config: Config) -> int:
     trials = _plan(args, conditions)
     description = describe(conditions)
     resuming = args.out is not None and (args.out / _LOG_NAME).is_file()
-    folder = results_folder(args.out, "bench", [_LOG_NAME, *_DRIVE_FILES], args.force or resuming)
+    files = [_LOG_NAME, *_DRIVE_FILES, *[_ABLATION] * ablation]
+    folder = results_folder(args.out, "bench", files, args.force or resuming)
     with open_result_log(folder / _LOG_NAME, description, afresh=args.force) as log:
         _drive(trials, conditions, args.jobs, log, folder)
         held = dict(sorted(log.outcomes.items()))
@@ -115,7 +123,13 @@ def run(args: argparse.Namespace, config: Config) -> int:
             drafts[_RESULTS].write_text(json.dumps(results, indent=1) + "\n")
             write_table(drafts[_DRIVES], drive_rows(held))
             write_table(drafts[_TRAJECTORIES], trajectory_rows(held))
-    print(table(scores({trial: held[trial] for trial in trials})))
+    asked = {trial: held[trial] for trial in trials}
+    print(table(scores(asked)))
+    if ablation:
+        rows = effects(asked)
+        with replacing(folder / _ABLATION) as draft:
+            write_table(draft, (row._asdict() for row in rows))
+        print(f"\n{effect_table(rows)}")
     print(f"\nEvery drive, with the settings and versions, is in {folder / _RESULTS}")
     return 0
 
@@ -147,7 +161,9 @@ def _study(args: argparse.Namespace, config: Config) -> int:
 
 def _plan(args: argparse.Namespace, conditions: Conditions) -> list[Trial]:
     """Return the trials, having refused what would fail or mislead before any work is done."""
-    suites = SUITES if "all" in args.suites else tuple(dict.fromkeys(args.suites))
+    suites = (
+        SUITES if "all" in args.suites else tuple(dict.fromkeys(args.suites or _ABLATION_SUITES))
+    )
     for suite in suites:
         conditions.venue.scene(suite, args.first_seed, conditions.config.robot, conditions.harsh)
     wiring_for(conditions.config)
@@ -182,7 +198,7 @@ def _drive(
 
 def _driver_names(text: str) -> list[str]:
     names = list(DRIVERS) if text == "all" else list(dict.fromkeys(text.replace(",", " ").split()))
-    if not names or not all(name in DRIVERS or ":" in name for name in names):
+    if not names or not all(name in DRIVERS or name in ABLATIONS or ":" in name for name in names):
         raise argparse.ArgumentTypeError(f"{text!r}: use all, or any of {_DRIVER_CHOICES}")
     return names
 

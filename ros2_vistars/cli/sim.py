@@ -31,7 +31,8 @@ def run(args: argparse.Namespace, config: Config) -> int:
     scene = venue.scene(args.suite, args.seed, config.robot, harsh=False)
     rig = Rig.draw(args.seed, args.flaws, robot=config.robot)
     flaws = replace(rig.flaws, starts=Starts.draw(args.seed))
-    rig = venue.rig(replace(rig, mount=config.camera.mount, flaws=flaws), config.camera.mount)
+    rig = replace(rig, mount=config.camera.mount, flaws=flaws, colour=True)
+    rig = venue.rig(rig, config.camera.mount)
     if args.write_world:
         folder = results_folder(args.write_world, "world", ["world.sdf"], args.force)
         print(write_world(scene, rig, folder))

@@ -74,3 +74,11 @@ def test_bad_input_gets_one_line_and_no_folder(tmp_path, capsys, monkeypatch, wo
     (line,) = capsys.readouterr().err.splitlines()
     assert fix in line
     assert not (tmp_path / "out").exists()
+
+
+def test_an_ablation_drives_with_and_without_a_part(tmp_path, capsys):
+    words = ["ablation", "sudden", "--drivers", "no-brake", "--goal", "0.4,0", "--drives", "1"]
+    assert main(["bench", *words, "--jobs", "1", "--out", str(tmp_path)]) == 0
+    assert "looming.brake=false" in capsys.readouterr().out
+    rows = (tmp_path / "ablation.csv").read_text().splitlines()
+    assert [row.split(",")[0] for row in rows] == ["driver", "vistars", "no-brake"]

@@ -1,7 +1,9 @@
 import pytest
 
+from ros2_vistars.config import Config
+from ros2_vistars.evaluation.drives.ablation import effects
 from ros2_vistars.evaluation.drives.summary import scores, wilson
-from ros2_vistars.evaluation.drives.trials import Trial
+from ros2_vistars.evaluation.drives.trials import ABLATIONS, Trial
 from ros2_vistars.evaluation.episode import Outcome
 
 
@@ -24,3 +26,21 @@ def test_time_is_the_median_of_the_drives_that_arrived():
     assert (score.successes, score.contacts, score.failed_seeds) == (2, 1, [1])
     assert score.median_time_ratio == pytest.approx(1.2)
     assert score.slow_time_ratio == 1.3
+
+
+def test_a_part_is_needed_only_where_failures_double_beyond_chance():
+    failures = {"vistars": {"legs": 1, "plain": 1}, "no-brake": {"legs": 12, "plain": 3}}
+    outcomes = {
+        Trial(suite, driver, seed): Outcome("blocked", seed >= count, "", 30, 5, 0.1, None, 0)
+        for driver, counts in failures.items()
+        for suite, count in counts.items()
+        for seed in range(20)
+    }
+    whole, without = effects(outcomes)
+    assert (whole.failures, whole.needed_in) == (2, "")
+    assert (without.failures, without.needed_in) == (15, "legs")
+
+
+@pytest.mark.parametrize("driver", ABLATIONS)
+def test_each_ablation_changes_a_real_setting(driver):
+    assert Config().updated(ABLATIONS[driver]) != Config()

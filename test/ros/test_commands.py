@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 from nav_msgs.msg import Odometry
 from ros.harness import COMPILE_S, VISTARS, Robot, until
+from ros.message_packages import provide
 from sensor_msgs.msg import CameraInfo, Image
 
 from ros2_vistars.core.robot import Command
@@ -54,13 +55,19 @@ def test_play_publishes_every_frame_as_it_is_and_never_cmd_vel(tmp_path):
         assert player.end() == 0
 
 
-def test_a_served_world_obeys_cmd_vel():
+def test_a_served_world_obeys_cmd_vel_and_is_on_tf(monkeypatch):
+    for name, value in provide("tf2_msgs").items():
+        monkeypatch.setenv(name, value)
+    from tf2_msgs.msg import TFMessage
+
     with Robot(base=False) as robot:
         robot.camera = robot.odometry = robot.clock = "silent"
         poses = robot.listen(Odometry, "odom")
         command = to_twist(Command(0.2, 0.0), to_header(0, ""))
         wheels = robot.node.create_publisher(type(command), "cmd_vel", 1)
         robot.node.create_timer(0.1, lambda: wheels.publish(command))
+        transforms = robot.listen(TFMessage, "/tf")
         sim = robot.start("sim")
         until(lambda: poses and poses[-1].pose.pose.position.x > 0.05, patience_s=COMPILE_S)
+        until(lambda: transforms and transforms[-1].transforms[0].transform.translation.x > 0.05)
         assert sim.end() == 0 and "goal is at" in sim.output

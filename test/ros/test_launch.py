@@ -127,7 +127,8 @@ def test_the_gazebo_launch_reaches_a_goal_through_our_own_bridge(launch):
         pytest.skip("set VISTARS_GAZEBO to Gazebo's prefix")
     with Robot(base=False) as robot:
         robot.camera = robot.odometry = robot.clock = "silent"
-        launch("gazebo", robot, "bridge:=own")
+        world = f"world:={ROOT / 'config' / 'scene.yaml'}"
+        launch("gazebo", robot, "bridge:=own", world, "start:=-0.2,-1,0")
         robot.is_ready()
         robot.send_goal(0.4)
         robot.reaches("arrived", patience_s=120)

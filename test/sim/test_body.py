@@ -1,3 +1,6 @@
+import math
+from pathlib import Path
+
 import cv2
 import numpy as np
 import pytest
@@ -6,8 +9,9 @@ from hypothesis import strategies as st
 
 from ros2_vistars.core.camera import Mount
 from ros2_vistars.core.pose import Pose
+from ros2_vistars.io.config_file import load_config
 from ros2_vistars.sim.body import Body
-from ros2_vistars.sim.scene import Material, Scene, Solid
+from ros2_vistars.sim.scene import Material, Scene, Solid, patch, wall
 
 MOUNT = Mount(0.1, 0.03)
 poses = st.builds(Pose, st.floats(-0.4, 0.4), st.floats(-0.4, 0.4), st.floats(-3.2, 3.2))
@@ -32,3 +36,21 @@ def test_clearance_matches_a_search_over_the_body(robot, place, length_m, width_
 def test_the_body_passes_under_only_what_is_higher(bottom_m, touches):
     shelf = Solid(Pose(), 1.0, 1.0, 0.3, bottom_m=bottom_m)
     assert (Body(Scene((shelf,), Material()), MOUNT).clearance_m(Pose(), 0.0) == 0) == touches
+
+
+@pytest.mark.parametrize(
+    ("profile", "ahead_beside_behind_m"),
+    [("waffle_pi", (0.076, 0.153, 0.205)), ("turtlebot4", (0.171, 0.171, 0.171))],
+)
+def test_the_body_of_a_profile_has_its_makers_size(profile, ahead_beside_behind_m):
+    robot = load_config(Path(__file__).parents[2] / "config" / f"{profile}.yaml", []).robot
+    scene = Scene((wall((1.03, -1), (1.03, 1), 1.0, Material()),), Material())
+    body = Body(scene, MOUNT, robot)
+    reach_m = [1 - body.clearance_m(Pose(yaw_rad=yaw), 0.0) for yaw in (0, math.pi / 2, math.pi)]
+    assert reach_m == pytest.approx(ahead_beside_behind_m, abs=0.003)
+
+
+def test_the_body_may_overhang_an_edge_until_a_wheel_is_over():
+    body = Body(Scene((), Material(), holes=(patch(Pose(1.0), 2.0, 2.0),)), MOUNT)
+    assert body.clearance_m(Pose(-0.01), 0.0) == pytest.approx(0.01)
+    assert body.edge_m(Pose(-0.01, 0.0, 0.2)) == 0

@@ -60,9 +60,10 @@ def test_an_old_sdf_world_loads_offline_with_its_floor_at_zero(tmp_path, caplog)
         load(tmp_path / "worlds" / "old.world", start=Pose(1.75, 0.0))
 
 
-@pytest.mark.parametrize("name", ["small_warehouse", "turtlebot3_world"])
+@pytest.mark.parametrize("name", ["small_house", "turtlebot3_world"])
 def test_errands_drawn_in_published_worlds_are_long_and_start_clear(name, unpacked):
-    scenes = [load(unpacked(name), seed=seed) for seed in range(2)]
+    path = unpacked(name)
+    scenes = [load(path, seed=seed) for seed in range(2)]
     assert scenes[0].start != scenes[1].start
     for scene in scenes:
         assert 4 <= scene.shortest_m <= 15

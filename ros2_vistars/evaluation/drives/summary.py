@@ -3,7 +3,7 @@
 import math
 import statistics
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from ros2_vistars.evaluation.drives.trials import Trial
@@ -79,7 +79,12 @@ def table(rows: Sequence[Score]) -> str:
         "driven",
         "failed seeds",
     )
-    lines = [header, *map(_cells, rows)]
+    return markdown(header, map(_cells, rows))
+
+
+def markdown(header: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> str:
+    """Return a table whose columns line up."""
+    lines = [header, *rows]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, tuple("-" * width for width in widths))
     return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)

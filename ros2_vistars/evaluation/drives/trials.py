@@ -39,6 +39,15 @@ DRIVERS: dict[str, Callable[[Config, RiggedWorld], Driver]] = {
     "balance": lambda config, _: BalanceDriver(config),
     "range": RangeDriver,
 }
+# Each of these drivers is the whole chain with some settings changed.
+ABLATIONS = {
+    "no-templates": {"heading.templates": "false"},
+    "no-competition": {"heading.recurrence": "0"},
+    "no-pose-correction": {"heading.correct_pose": "false"},
+    "no-brake": {"looming.brake": "false"},
+    "no-obstacle-term": {"steering.obstacle_weight": "0"},
+    "no-mover-term": {"steering.mover_weight": "0"},
+}
 LENSES = {"pi": Rig.lens, "fisheye": Lens.ideal(320, 240, 182.0, fisheye=True)}
 
 
@@ -64,9 +73,11 @@ class Conditions:
 
 
 def driver_named(name: str) -> Callable[[Config, RiggedWorld], Driver]:
-    """Return what builds one of `DRIVERS`, or a user's `module:Class`, which sees no world."""
+    """Return what builds one of our drivers, or a user's `module:Class`, which sees no world."""
     if name in DRIVERS:
         return DRIVERS[name]
+    if name in ABLATIONS:
+        return lambda config, _: PipelineDriver(config.updated(ABLATIONS[name]))
     kind = load_class(name, "the driver", "step")
     return lambda config, _: construct(kind, config)
 

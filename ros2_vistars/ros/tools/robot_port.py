@@ -1,14 +1,19 @@
 """The robot's end of the topics, for a recording or a simulator to stand behind."""
 
 import time
+from collections.abc import Callable
+from importlib.util import find_spec
 
-from geometry_msgs.msg import Twist, TwistStamped
+import cv2
+import numpy as np
+from geometry_msgs.msg import TransformStamped, Twist, TwistStamped
 from nav_msgs.msg import Odometry as OdometryMessage
 from rclpy.node import Node
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo, Image, Imu, PointCloud2
 from std_msgs.msg import Header
 
+from ros2_vistars.core.arrays import Bytes
 from ros2_vistars.core.camera import Lens
 from ros2_vistars.core.records import Events, Frame, Gyro, Odometry, Sensed
 from ros2_vistars.core.robot import STOP, Command
@@ -93,9 +98,20 @@ def readings(sensed: Sensed) -> list[Odometry | Gyro | Frame | Events]:
 def camera_message(frame: Frame | Events, header: Header) -> Image | PointCloud2:
     """Return a frame as an Image, or a window as a cloud that is stamped at its start."""
     if isinstance(frame, Frame):
-        return to_image(frame.image, "mono8", header)
+        if frame.colour is None:
+            return to_image(frame.image, "mono8", header)
+        return to_image(_full_colour(frame.image, frame.colour), "bgr8", header)
     start_us = frame.end_us - round(frame.span_s * 1e6)
     return to_cloud(frame.spikes, start_us, frame.stamp_s - frame.span_s, header.frame_id)
+
+
+def _full_colour(grey: Bytes, colour: Bytes) -> Bytes:
+    """Return BGR at the grey picture's size, and with its detail."""
+    if colour.shape[:2] == grey.shape:
+        return colour
+    ycrcb = cv2.resize(cv2.cvtColor(colour, cv2.COLOR_BGR2YCrCb), grey.shape[::-1])
+    ycrcb[..., 0] = grey
+    return np.asarray(cv2.cvtColor(ycrcb, cv2.COLOR_YCrCb2BGR), np.uint8)
 
 
 def odometry_message(odometry: Odometry) -> OdometryMessage:
@@ -116,13 +132,36 @@ def info_message(lens: Lens | None, header: Header) -> CameraInfo:
     return info
 
 
+def _tf_sender(node: Node) -> Callable[[Odometry], None]:
+    """Return what publishes odometry on TF, as a real base does, where `tf2_msgs` is installed."""
+    if not find_spec("tf2_msgs"):
+        return lambda _: None
+    from tf2_msgs.msg import TFMessage
+
+    publisher = node.create_publisher(TFMessage, names.TF, qos(50))
+
+    def send(odometry: Odometry) -> None:
+        message = odometry_message(odometry)
+        stamped = TransformStamped(header=message.header, child_frame_id=message.child_frame_id)
+        pose, transform = message.pose.pose, stamped.transform
+        transform.translation.x, transform.translation.y = pose.position.x, pose.position.y
+        transform.rotation = pose.orientation
+        publisher.publish(TFMessage(transforms=[stamped]))
+
+    return send
+
+
 def serve(session: Session, world: World, sensor: str = "frames") -> None:
     """Run a world on the topics until the session ends: in real time, or as near as it can."""
     node = session.node("vistars_sim")
     sensors, wheels = SensorPublisher(node, sensor), CmdVelSubscriber(node)
+    send_tf = _tf_sender(node)
     due_s = time.monotonic()
     while session.alive:
         before_s = world.truth.time_s
-        sensors.publish(world.step(wheels.command()))
+        sensed = world.step(wheels.command())
+        sensors.publish(sensed)
+        for odometry in sensed.odometry:
+            send_tf(odometry)
         due_s = max(due_s + world.truth.time_s - before_s, time.monotonic())
         session.wait(timeout_s=due_s - time.monotonic())

@@ -40,7 +40,11 @@ def _is_level_plane(part: Part) -> bool:
 def _as_sdf(parts: list[Part], floor_m: float) -> str:
     """Return the lights and one static model, to stand inside a `<world>`."""
     top, shapes = [], []
+    # Gazebo Classic heeds this switch. Gazebo's cameras do not, and shadows are slow to draw.
+    shadowless = any(p.element.findtext("shadows", "").strip() in ("false", "0") for p in parts)
     for index, (element, pose) in enumerate(parts):
+        for casts in element.findall("cast_shadows") if shadowless else ():
+            casts.text = "false"
         if element.tag != "scene":
             element.set("name", f"{element.tag}_{index}")
             quaternion = Rotation.from_matrix(pose[:3, :3]).as_quat()

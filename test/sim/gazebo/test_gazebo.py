@@ -17,14 +17,18 @@ from ros2_vistars.core.errors import SetupError
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.core.robot import Command
 from ros2_vistars.evaluation.drives.trials import Conditions, Trial, run_trial
+from ros2_vistars.evaluation.drives.venue import Venue
+from ros2_vistars.io.calibration import read_calibration
+from ros2_vistars.io.config_file import load_config
 from ros2_vistars.sim.builtin import BuiltinWorld
+from ros2_vistars.sim.furniture import drop
 from ros2_vistars.sim.gazebo import burger
 from ros2_vistars.sim.gazebo.process import environment, find_gazebo
 from ros2_vistars.sim.gazebo.sdf import write_world
 from ros2_vistars.sim.gazebo.world import GazeboWorld
 from ros2_vistars.sim.oracle import Oracle
 from ros2_vistars.sim.rig import Rig
-from ros2_vistars.sim.scene import Material, Scene, Solid, Walker, cylinder, wall
+from ros2_vistars.sim.scene import Door, Material, Scene, Solid, Walker, cylinder, patch, wall
 from ros2_vistars.sim.suites import make_scene
 
 BLACK = Material(0.0)
@@ -87,6 +91,47 @@ def test_gazebos_wall_stops_the_body_and_is_scored(prefix):
         touches = [(world.step(Command(0.2, 0.0)), world.truth.contact)[1] for _ in range(25)]
     assert touches.index(True) in (12, 13)
     assert world.truth.pose.x_m < 0.15 < 0.2 < world.truth.odometry.x_m
+
+
+def test_both_simulators_show_a_drop_a_rug_and_a_swinging_door_alike(prefix):
+    def bright(*tint):
+        return Material(0.3, tint=tint)
+
+    hole = patch(Pose(0.8, 0.2, 0.3), 0.4, 0.3, bright(1, 0.1, 0.1))
+    door = Door(wall((1.2, -0.5), (1.2, 0.0), 1.0, bright(0.1, 1, 0.1)), -1.0, 1.0)
+    scene = Scene(
+        tuple(drop(hole, 0.1, 1, hole.material)),
+        Material(0.3),
+        movers=(door,),
+        rugs=(patch(Pose(0.6, -0.1), 0.3, 0.1, bright(0.1, 0.1, 1)),),
+        holes=(hole,),
+    )
+    rig, masks = Rig(colour=True), []
+    for kind in (GazeboWorld, BuiltinWorld):
+        with closing(kind(scene, rig)) as world:
+            colour = [world.step(Command(0.2, 0.0)) for _ in range(10)][-1].frame.colour
+        masks.append(colour > 2.0 * np.median(colour, axis=2, keepdims=True))
+    shared, either = (both.sum(axis=(0, 1)) for both in (masks[0] & masks[1], masks[0] | masks[1]))
+    assert min(either) > 200
+    assert min(shared / either) > 0.8
+
+
+def test_turtlebot3s_own_robot_sees_its_own_world_where_we_say(prefix, unpacked):
+    path = unpacked("turtlebot3_world")
+    config = load_config(Path(__file__).parents[3] / "config" / "burger_cam_fisheye.yaml", [])
+    model = path.parents[1] / "models" / "turtlebot3_burger_cam"
+    venue = Venue(path, Pose(-1.7, 0.0), (0.5, 0.5), model=model)
+    scene, rig = venue.scene("", 0, config.robot, False), venue.rig(Rig(), config.camera.mount)
+    with closing(GazeboWorld(scene, rig)) as world:
+        image = [world.step(Command(0.2, 0.0)) for _ in range(4)][-1].frame.image
+    assert world.truth.pose == pytest.approx((-1.66, 0.0, 0.0), abs=0.005)
+    (range_m,), _ = Oracle(scene, rig).scan(world.exposure, np.zeros(1))
+    assert range_m == pytest.approx(1.66 - 1.25 - 0.076, abs=0.01)  # to the first pillar
+    lens = read_calibration(Path(config.camera.calibration))
+    top_row = lens.project(np.array([0.0, (config.camera.height_m - 0.5) / range_m]))[1]
+    assert np.abs(np.diff(image[:100, 160].astype(int))).argmax() + 0.5 == pytest.approx(
+        top_row, abs=1.5
+    )
 
 
 def test_the_stack_drives_round_boxes_in_gazebo(prefix):
