@@ -1,6 +1,6 @@
 """The live stack, measured from outside: start-up, CPU, memory, latency, and how soon it stops.
 
-Run it on a quiet machine: python benchmarks/live.py {costs,faults,soak} [--count N]
+Run it on a quiet machine: python benchmarks/live.py {costs,faults,soak,mixes,goals} [--count N]
 """
 
 import argparse
@@ -25,7 +25,9 @@ from ros2_vistars.sim.rig import Rig
 from ros2_vistars.sim.suites import make_scene
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
-from ros.harness import Process, Robot, process_stat, until
+from ros.harness import PATIENT, Process, Robot, process_stat, until
+from ros.message_packages import provide
+from ros.mixes import moves_when_halted, wrong_results
 
 SEED, RATE_HZ = 3000, 30
 SIZES = ((160, 120), (320, 240), (640, 480), (1280, 960))
@@ -167,12 +169,33 @@ def faults(count: int = 40) -> None:
     print(f"contacts: {contacts}")
 
 
+def mixes(count: int = 200) -> None:
+    """Print how many random mixes of orders moved the robot after a stop or a pause."""
+    with Robot() as robot:
+        robot.start("run", *PATIENT)
+        robot.is_ready()
+        moved = [seed for seed in range(7000, 7000 + count) if moves_when_halted(robot, seed)]
+    print(f"{len(moved)} of {count} mixes moved the robot after the answer {moved or ''}")
+
+
+def goals(count: int = 200) -> None:
+    """Print how many goals of `navigate_to_pose` got a wrong result."""
+    os.environ.update(provide("nav2_msgs"))
+    with Robot() as robot:
+        robot.start("run", *PATIENT)
+        robot.is_ready()
+        wrong = wrong_results(robot, 7000, count)
+    print(f"{len(wrong)} of {count} goals got a wrong result {wrong or ''}")
+
+
 def main() -> None:
     """Run one measurement."""
-    jobs = {job.__name__: job for job in (costs, faults, soak)}
+    jobs = {job.__name__: job for job in (costs, faults, soak, mixes, goals)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("job", choices=jobs)
-    parser.add_argument("--count", type=int, help="seconds for each cost, faults, or minutes")
+    parser.add_argument(
+        "--count", type=int, help="seconds for each cost, minutes of soak, or trials"
+    )
     args = parser.parse_args()
     go_private()
     with wandering(SEED):  # compiles the kernels, if they are not cached

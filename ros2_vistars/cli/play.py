@@ -8,7 +8,6 @@ from ros2_vistars.config import Config
 from ros2_vistars.core.errors import SettingError
 
 _RATES = (0.01, 100.0)
-_DISCOVERY_S = 1.5
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace, config: Config) -> int:
     """Publish the recording until it ends, or a signal comes."""
     from ros2_vistars.io.recording import open_recording
-    from ros2_vistars.ros.session import open_session
+    from ros2_vistars.ros.session import DISCOVERY_S, open_session
     from ros2_vistars.ros.tools.player import Player
 
     if not _RATES[0] <= args.rate <= _RATES[1]:
@@ -35,7 +34,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
                 if player is None:
                     sensor = "events" if "events" in recording.facts else "frames"
                     player = Player(session, args.rate, sensor)
-                    player.await_viewer(math.inf if args.wait else _DISCOVERY_S)
+                    player.await_viewer(math.inf if args.wait else DISCOVERY_S)
                 frames += player.play(recording)
             if not args.loop:
                 break

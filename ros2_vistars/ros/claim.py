@@ -1,5 +1,8 @@
 """Making sure that only one of our processes publishes a topic."""
 
+import hashlib
+import os
+import socket
 import time
 
 from rclpy.node import Node
@@ -7,9 +10,7 @@ from std_msgs.msg import Float64
 
 from ros2_vistars.core.errors import SetupError
 from ros2_vistars.ros.inbox import Inbox, qos
-
-_ALONE_S = 0.5  # long enough to find another process on this host
-_CONTESTED_S = 1.5  # long enough to hear from one that has been found
+from ros2_vistars.ros.session import DISCOVERY_S
 
 
 class RivalError(SetupError):
@@ -19,7 +20,9 @@ class RivalError(SetupError):
 class Claim:
     """Each claimant keeps publishing when it started, and all but the oldest must leave.
 
-    The graph alone would not tell, because a killed process stays in it for 20 s.
+    The graph alone would not tell, because a killed process stays in it for 20 s. A lock on
+    this host tells at once if there is no rival here. If the lock is held, its holder may be hung,
+    so the claim is granted after all if nobody is heard.
     """
 
     def __init__(self, node: Node, topic: str) -> None:
@@ -29,7 +32,13 @@ class Claim:
         self._since_s = time.monotonic()
         self._publisher = node.create_publisher(Float64, self._topic, qos(reliable=False))
         self._claims = Inbox(node, Float64, self._topic, qos(10, reliable=False))
-        self.granted = False
+        self._lock = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
+        name = hashlib.sha256(f"{os.environ.get('ROS_DOMAIN_ID') or 0}{self._claimed}".encode())
+        try:
+            self._lock.bind(f"\0vistars-{name.hexdigest()}")  # Linux frees it when we end
+            self.granted = True
+        except OSError:
+            self.granted = False
 
     def renew(self) -> None:
         """Call this a few times a second. It raises `RivalError` if an older claimant is alive."""
@@ -40,7 +49,4 @@ class Claim:
                 "this one another namespace or ROS_DOMAIN_ID"
             )
         self._publisher.publish(self._started)
-        if not self.granted:
-            contested = self._node.count_publishers(self._topic) > 1
-            waited_s = time.monotonic() - self._since_s
-            self.granted = waited_s > (_CONTESTED_S if contested else _ALONE_S)
+        self.granted |= time.monotonic() - self._since_s > DISCOVERY_S

@@ -31,6 +31,10 @@ try:
 except ImportError:  # before Jazzy
     Executor = SingleThreadedExecutor
 
+# A new Fast DDS process announces itself before it starts to receive, so it often drops the answer
+# of a quick peer. It then finds that peer only at its next announcement, which is up to 3 s away.
+DISCOVERY_S = 4.0
+
 _ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 _CATCH_UP_S = 0.02  # a flood of messages may delay the loop by this much
 

@@ -3,18 +3,29 @@
 import math
 import os
 from itertools import groupby
+from types import SimpleNamespace
 from unittest.mock import patch
 
 import pytest
 from action_msgs.msg import GoalStatus
+from geometry_msgs.msg import TransformStamped, Vector3, Vector3Stamped
 from ros.harness import PATIENT, Robot, until
 from ros.message_packages import provide
 from ros.mixes import wrong_results
 
+from ros2_vistars.core.pose import Pose
+from ros2_vistars.io.messages import to_pose
+from ros2_vistars.ros.convert import to_header, to_quaternion
+from ros2_vistars.ros.inbox import qos
+
+SUCCEEDED = GoalStatus.STATUS_SUCCEEDED
+
 
 @pytest.fixture(scope="module")
 def robot():
-    with patch.dict(os.environ, provide("nav2_msgs")), Robot() as robot:
+    with patch.dict(os.environ), Robot() as robot:
+        for package in ("nav2_msgs", "tf2_msgs"):
+            os.environ.update(provide(package))
         robot.stack = robot.start("run", *PATIENT)
         robot.is_ready()
         yield robot
@@ -41,7 +52,7 @@ def follow(robot, poses, on_feedback=None, **fields):
 def test_a_goal_gives_feedback_and_then_succeeds(robot):
     heard = []
     status, result = result_of(navigate(robot, robot.pose(0.3), heard.append))
-    assert (status, result.error_code) == (GoalStatus.STATUS_SUCCEEDED, 0)
+    assert (status, result.error_code) == (SUCCEEDED, 0)
     first, last = heard[0].feedback, heard[-1].feedback
     assert 0.31 > first.distance_remaining > last.distance_remaining
     assert last.current_pose.header.frame_id == "odom"
@@ -55,7 +66,7 @@ def test_waypoints_are_visited_in_order_and_in_loops(robot):
     heard, poses = [], [robot.pose(0.0, yaw_rad=0.4), robot.pose(0.0, yaw_rad=0.0)]
     status, result = result_of(follow(robot, poses, heard.append, number_of_loops=1))
     visits = [index for index, _ in groupby(each.feedback.current_waypoint for each in heard)]
-    assert (status, visits) == (GoalStatus.STATUS_SUCCEEDED, [0, 1, 0, 1])
+    assert (status, visits) == (SUCCEEDED, [0, 1, 0, 1])
     assert not result.missed_waypoints
 
 
@@ -74,6 +85,55 @@ def test_a_bad_goal_is_refused_with_its_reason_and_ends_the_drive(robot, send, r
     assert status == GoalStatus.STATUS_ABORTED and reason in result.error_msg
     assert result_of(earlier)[0] == GoalStatus.STATUS_ABORTED
     robot.reaches("idle", reason)
+
+
+def placing(parent, child, pose, z_m=0.0):
+    from tf2_msgs.msg import TFMessage
+
+    stamped = TransformStamped(header=to_header(1.0, parent), child_frame_id=child)
+    stamped.transform.translation = Vector3(x=pose.x_m, y=pose.y_m, z=z_m)
+    stamped.transform.rotation = to_quaternion(pose.yaw_rad)
+    return TFMessage(transforms=[stamped])
+
+
+def test_our_map_is_published_until_a_localiser_takes_over_and_goals_follow_its(robot):
+    from tf2_msgs.msg import TFMessage
+
+    heard, here = robot.listen(TFMessage, "/tf"), robot.world.truth.odometry
+    ours = until(lambda: heard)[-1].transforms[0]
+    assert (ours.header.frame_id, ours.child_frame_id) == ("map", "odom")
+    ahead = (
+        to_pose(
+            SimpleNamespace(
+                position=ours.transform.translation, orientation=ours.transform.rotation
+            )
+        )
+        .then(here)
+        .then(Pose(0.1))
+    )
+    assert result_of(navigate(robot, robot.pose(*ahead[:2], "map", ahead.yaw_rad)))[0] == SUCCEEDED
+
+    localiser = robot.node.create_publisher(TFMessage, "/tf", 10)
+    odom_in_map = [Pose(5.0, -2.0, 1.0)]
+    robot.node.create_timer(0.1, lambda: localiser.publish(placing("map", "odom", odom_in_map[0])))
+    until(lambda: all(each.transforms[0].header.stamp.sec == 1 for each in heard[-10:]))
+    here = robot.world.truth.odometry
+    goal = odom_in_map[0].then(here).then(Pose(5.0))
+    handle = navigate(robot, robot.pose(*goal[:2], "map", goal.yaw_rad))
+    robot.moves()
+    odom_in_map[0] = goal.then(Pose().since(here.then(Pose(0.4))))  # it finds itself near the goal
+    assert result_of(handle)[0] == SUCCEEDED
+    assert odom_in_map[0].then(robot.world.truth.odometry).distance_m(*goal[:2]) < 0.06
+
+
+def test_the_cameras_mount_comes_from_tf(robot):
+    from tf2_msgs.msg import TFMessage
+
+    headings = robot.listen(Vector3Stamped, "vistars/heading")
+    statics = robot.node.create_publisher(TFMessage, "/tf_static", qos(latched=True))
+    statics.publish(placing("base_footprint", "camera", Pose(0.07, 0.0, 0.3), z_m=0.1))
+    robot.drives()  # the camera truly faces ahead, so it now seems to travel to the left
+    until(lambda: headings and headings[-1].vector.y > 0.2, "a heading turned by the mount")
 
 
 def test_a_goal_is_aborted_when_the_stack_ends(robot):

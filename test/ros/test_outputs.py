@@ -54,9 +54,9 @@ def goal(frame, x_m=1.0):
     message.pose.position.x = x_m
     frames = {"world_frame": "tb1/odom", "base_frame": "tb1/base_footprint"}
     motion = SimpleNamespace(pose=Pose(2, 3, math.pi / 2), **frames)
-    order = GoalFrames(motion, SimpleNamespace(tree=TfTree(), listen=lambda: None)).to_order(
-        to_goal(message)
-    )
+    transforms = SimpleNamespace(tree=TfTree(), listen=lambda: None)
+    ours = SimpleNamespace(name="tb1/map", is_ours=True, odom_in_map=Pose())
+    order = GoalFrames(motion, transforms, ours).to_order(to_goal(message))
     return (*order.goal_m, order.yaw_rad)
 
 
@@ -73,7 +73,7 @@ def test_a_goal_in_the_robots_frame_is_fixed_where_the_robot_stands(frame):
 @pytest.mark.parametrize(
     ("frame", "x_m", "fix"),
     [
-        ("map", 1.0, "to tb1/odom or tb1/base_footprint"),
+        ("mars", 1.0, "to tb1/odom or tb1/base_footprint"),
         ("", 1.0, "header.frame_id"),
         ("tb2/base_link", 1.0, "header.frame_id"),
         ("odom", math.inf, "not finite"),

@@ -120,6 +120,18 @@ def test_it_says_what_is_missing_and_keeps_still_until_all_is_there():
         assert not running(guard) and "Traceback" not in stack.output
 
 
+def test_it_is_not_idle_while_the_guard_may_yet_discover_the_base():
+    """The stages are ready first here, and the base is found late, as Fast DDS often finds it."""
+    with Robot(base=False) as robot:
+        robot.start("run", "--nodes", "stages", "--set", "guard.timeout_s=1")
+        robot.reaches("starting", "the guard is silent", COMPILE_S)
+        robot.start("guard", *PATIENT)
+        robot.reaches("starting", "nobody is listening")
+        robot.start_base()
+        robot.is_ready()
+        robot.drives()
+
+
 def test_it_points_to_a_camera_on_another_topic_and_reads_a_params_file(tmp_path):
     file = tmp_path / "params.yaml"
     file.write_text("/**/vistars_ingest:\n  ros__parameters:\n    camera:\n      hfov_deg: 62\n")

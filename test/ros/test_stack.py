@@ -123,7 +123,7 @@ def test_a_jump_in_odometry_ends_the_drive(robot):
 
 
 @pytest.mark.parametrize(
-    ("x_m", "frame", "fix"), [(1, "map", "odom"), (math.nan, "odom", "finite")]
+    ("x_m", "frame", "fix"), [(1, "mars", "odom"), (math.nan, "odom", "finite")]
 )
 def test_a_bad_goal_is_refused_and_leaves_the_robot_still(robot, x_m, frame, fix):
     robot.drives()

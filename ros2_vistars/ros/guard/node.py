@@ -18,7 +18,7 @@ from ros2_vistars.ros.convert import to_command
 from ros2_vistars.ros.guard.cmd_vel import CmdVelPublisher
 from ros2_vistars.ros.guard.link import DIRECTIVE_QOS
 from ros2_vistars.ros.inbox import Inbox, MatchedInbox, qos
-from ros2_vistars.ros.session import Session
+from ros2_vistars.ros.session import DISCOVERY_S, Session
 from ros2_vistars.stages.guard.stage import Guard
 from ros2_vistars.stages.guard.watchdog import Instant
 
@@ -26,7 +26,6 @@ _LOG = logging.getLogger(__name__)
 _TICK_S = 0.05
 _BEAT_S = 0.2
 _BEAT_WHILE_ROLLING_S = 0.6
-_WARN_OF_NO_BASE_S = 3.0
 _TWISTS = (TwistStamped, Twist)
 
 
@@ -57,7 +56,7 @@ class GuardNode:
         self._reports = node.create_publisher(String, names.GUARD, qos(latched=True))
         self._report = GuardReport()
         self._beat_s = -math.inf
-        self._unheard_s = 0.0
+        self._searching_until_s = session.now().steady_s + DISCOVERY_S
 
     def run(self) -> None:
         """Guard until the session ends, and then send zeros, unless a rival has the wheels."""
@@ -132,12 +131,13 @@ class GuardNode:
                 os.write(self._pulse_fd, b".")
 
     def _fault(self, now: Instant) -> Fault | None:
+        """Return a fault if there is no base. While it may yet be found, the stack is starting."""
         if self._wheels.heard or not self._needs_base:
-            self._unheard_s = 0.0
+            self._searching_until_s = -math.inf
             return None
-        fault = Fault(FaultKind.NO_BASE, (self._wheels.name,))
-        self._unheard_s = self._unheard_s or now.steady_s
-        if now.steady_s - self._unheard_s > _WARN_OF_NO_BASE_S:
+        fault = Fault(
+            FaultKind.NO_BASE, (self._wheels.name,), now.steady_s < self._searching_until_s
+        )
+        if not fault.awaited and fault != self._report.fault:
             _LOG.warning("%s", fault.reason)
-            self._unheard_s = math.inf
         return fault

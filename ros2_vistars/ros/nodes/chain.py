@@ -133,7 +133,7 @@ class Chain:
                     to_twist(request, to_header(step.key.stamp_s, setup.base_frame))
                 )
             if self._mission:
-                self._mission.after_step(step.records.get("intent"), request)
+                self._mission.after_step(step.records)
         for stage in self._stages:
             stage.show(self._steps, setup)
 

@@ -8,6 +8,8 @@ from ros2_vistars.core.pose import Pose
 from ros2_vistars.core.records import Order, Task
 from ros2_vistars.core.requests import Goal
 from ros2_vistars.io.messages import to_pose
+from ros2_vistars.io.tf_tree import frame_name
+from ros2_vistars.ros.nodes.map_frame import MapFrame
 from ros2_vistars.ros.sensors.motion import MotionFeed
 from ros2_vistars.ros.sensors.transforms import TransformFeed
 
@@ -28,49 +30,64 @@ def to_goal(message: Any) -> Goal:
 
 
 class GoalFrames:
-    """Knows odometry's frame and the robot's own, and asks TF about any other."""
+    """Knows odometry's frame, our `map` and the robot's own frame, and asks TF about any other."""
 
-    def __init__(self, motion: MotionFeed, transforms: TransformFeed) -> None:
-        self.motion, self._transforms = motion, transforms
+    def __init__(self, motion: MotionFeed, transforms: TransformFeed, map_frame: MapFrame) -> None:
+        self.motion, self._transforms, self.map = motion, transforms, map_frame
 
     def to_order(self, goal: Goal) -> Order:
         """Return the order to drive to a goal, or raise with the fix."""
-        robot = self.motion.pose
+        robot, frame = self.motion.pose, frame_name(goal.frame)
         if robot is None:
             raise GoalError("there is no odometry yet: send it again once the state is idle")
         if not all(map(math.isfinite, (goal.x_m, goal.y_m, goal.yaw_rad or 0.0))):
             raise GoalError("it is not finite: send x and y in metres")
-        origin = self._origin(goal.frame.lstrip("/"), robot)
+        origin = self._in_odom(frame, robot)
+        in_map = origin is None
+        if origin is None:
+            origin, robot = self._in_map(frame), self.map.odom_in_map.then(robot)
         pose = origin.then(Pose(goal.x_m, goal.y_m, goal.yaw_rad or 0.0))
         if not robot.distance_m(pose.x_m, pose.y_m) <= FARTHEST_GOAL_M:
             raise GoalError(f"it is over {FARTHEST_GOAL_M:g} m away: send a nearer one, in metres")
         yaw_rad = None if goal.yaw_rad is None else pose.yaw_rad
-        return Order(task=Task.GOAL, goal_m=(pose.x_m, pose.y_m), yaw_rad=yaw_rad)
+        return Order(task=Task.GOAL, goal_m=pose[:2], yaw_rad=yaw_rad, in_map=in_map)
 
     def pinned(self, goal: Goal) -> Goal:
         """Check a goal for later. One in the robot's own frame is fixed where it is now."""
         order = self.to_order(goal)
-        if self._is_robots(goal.frame.lstrip("/")):
+        if self._is_robots(frame_name(goal.frame)):
             return Goal(self.motion.world_frame, *order.goal_m, order.yaw_rad)
         return goal
 
-    def _origin(self, frame: str, robot: Pose) -> Pose:
-        motion = self.motion
+    def drifts(self, goal: Goal) -> bool:
+        """Whether a goal is in another node's map, which keeps moving against odometry."""
+        lineage, world = self._transforms.tree.lineage, self.motion.world_frame
+        above = lineage(goal.frame)
+        return world not in above and above[-1] == lineage(world)[-1]
+
+    def _in_odom(self, frame: str, robot: Pose) -> Pose | None:
+        motion, tree = self.motion, self._transforms.tree
         if frame in (motion.world_frame, "odom"):
             return Pose()
         if self._is_robots(frame):
             return robot
         self._transforms.listen()
-        tree = self._transforms.tree
         if origin := tree.pose(motion.world_frame, frame):
             return origin
-        if on_robot := tree.pose(motion.base_frame, frame):
-            return robot.then(on_robot)
-        raise GoalError(
-            f"its frame is {frame[:40]!r}, which TF does not connect to the robot: "
-            "set header.frame_id, or RViz's Fixed Frame, "
-            f"to {motion.world_frame} or {motion.base_frame}"
+        on_robot = tree.pose(motion.base_frame, frame)
+        return robot.then(on_robot) if on_robot else None
+
+    def _in_map(self, frame: str) -> Pose:
+        origin = self._transforms.tree.pose(
+            self.map.name, self.map.name if frame == "map" else frame
         )
+        if origin is None or not self.map.is_ours:
+            raise GoalError(
+                f"its frame is {frame[:40]!r}, which TF does not connect to the robot: "
+                "set header.frame_id, or RViz's Fixed Frame, "
+                f"to {self.motion.world_frame} or {self.motion.base_frame}"
+            )
+        return origin
 
     def _is_robots(self, frame: str) -> bool:
         base = self.motion.base_frame

@@ -6,15 +6,17 @@ It decides no state itself. Everything happens on one thread, in the order of it
 import math
 import secrets
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 from ros2_vistars.config import Config
 from ros2_vistars.core.camera import Camera
 from ros2_vistars.core.errors import VistarsError
 from ros2_vistars.core.faults import Fault
 from ros2_vistars.core.guarding import GuardReport, Verb
-from ros2_vistars.core.records import Intent, Order, State, Status, Task, View
+from ros2_vistars.core.records import Order, State, Status, Task, View
 from ros2_vistars.core.requests import Goal
 from ros2_vistars.core.results import Ending, Result
 from ros2_vistars.core.robot import Command
@@ -56,6 +58,7 @@ class MissionInterface:
         self._status = StatusPublisher(stage.node)
         self._serial = secrets.randbits(30)  # stages elsewhere may remember an earlier run's
         self._listeners: dict[int, OnResult] = {}
+        self._drifting_goal: tuple[int, Goal] | None = None  # with its order's serial
         self._own_fault: Fault | None = None
         self._camera_fault: Fault | None = None
         self._watched = False  # at this turn
@@ -106,7 +109,17 @@ class MissionInterface:
             order = self.frames.to_order(goal)
         except VistarsError as error:
             return self.refuse(error, on_result)
-        return self.place(order, on_result=on_result)
+        serial = self.place(order, on_result=on_result)
+        self._drifting_goal = (serial, goal) if self.frames.drifts(goal) else None
+        return serial
+
+    def follow_frames(self) -> None:
+        """Publish our `map`, or keep a goal where another node's `map` now puts it."""
+        self.frames.map.publish()
+        if self._drifting_goal and self._drifting_goal[0] == self._serial:
+            with suppress(GoalError):  # a broken transform leaves the goal where it was
+                moved = self.frames.to_order(self._drifting_goal[1])
+                self.executive.move_goal(moved.goal_m, moved.yaw_rad)
 
     def check_ready(self) -> None:
         """Raise if no goal can be taken now."""
@@ -185,15 +198,19 @@ class MissionInterface:
         fault = self._own_fault or self._health.fault(
             self.now, self._camera_fault, self.motion.fault(self.now)
         )
-        fault = fault or (self._report.fault if self.executive.driving else None)
+        no_base = self._report.fault
+        if no_base and not fault and (no_base.awaited or self.executive.driving):
+            fault = no_base
         before, self._watched_at = self._watched_at, self._session.now()
         self.executive.watch(self._watched_at.since(before), fault)
         self._watched = True
 
-    def after_step(self, intent: Intent | None, request: Command | None) -> None:
+    def after_step(self, records: Mapping[str, Any]) -> None:
         """Note that a step has come out of the far end of the chain."""
         self._health.steps.hear(self.now)
-        self._request = request
+        self._request, intent = records["steering"].request, records.get("intent")
+        if "view" in records and "motion" in records:
+            self.frames.map.locate(records["view"].pose, records["motion"].pose)
         if intent and math.isfinite(intent.remaining_m):
             self.remaining_m = intent.remaining_m
 

@@ -17,6 +17,7 @@ from ros2_vistars.ros.inbox import Inbox, qos
 from ros2_vistars.ros.nodes.chain import Chain
 from ros2_vistars.ros.nodes.exchange import OrderPublisher
 from ros2_vistars.ros.nodes.goals import GoalFrames
+from ros2_vistars.ros.nodes.map_frame import MapFrame
 from ros2_vistars.ros.nodes.mission import MissionInterface
 from ros2_vistars.ros.nodes.route_link import RemoteRouteStore, RouteStoreServer
 from ros2_vistars.ros.nodes.route_store import RouteStore
@@ -118,7 +119,8 @@ class Stack:
         if not isinstance(stage.stage, MissionStage):
             raise SettingError("stages.mission must be a subclass of MissionStage to drive a robot")
         routes = self._routes if "route" in self._stages else RemoteRouteStore(session)
-        frames = GoalFrames(self._motion, self._transforms)
+        map_frame = MapFrame(stage.node, self._motion, self._transforms)
+        frames = GoalFrames(self._motion, self._transforms, map_frame)
         mission = MissionInterface(session, stage, self.config, frames, routes)
         if not {*_COMPANIONS["mission"]} <= self._stages.keys():
             mission.order_publisher = OrderPublisher(stage.node)
@@ -173,6 +175,7 @@ class Stack:
             self._camera.match(now)
         if self._mission:
             self._claim.renew()
+            self._mission.follow_frames()
             self._services.follow_up()
             if self._actions:
                 self._actions.publish_feedback()

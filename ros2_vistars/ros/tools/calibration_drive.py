@@ -22,12 +22,11 @@ from ros2_vistars.ros.convert import BASE_FRAME, to_header, to_twist
 from ros2_vistars.ros.guard.link import GuardLink
 from ros2_vistars.ros.guard.supervisor import GuardSupervisor
 from ros2_vistars.ros.inbox import Inbox, qos
-from ros2_vistars.ros.session import Session
+from ros2_vistars.ros.session import DISCOVERY_S, Session
 from ros2_vistars.ros.tools.graph_checks import check_wheels
 from ros2_vistars.ros.tools.listener import SensorListener
 
 _LOG = logging.getLogger(__name__)
-_DISCOVERY_S = 2.0  # long enough to find a guard that is already there
 _SENSORS_S, _GUARD_S = 10.0, 30.0
 
 
@@ -57,8 +56,8 @@ class _Driver:
         self._status = Inbox(node, String, names.STATUS)
 
     def await_sensors(self) -> None:
-        start_s = time.monotonic()
-        while (fault := self._listener.fault()) or time.monotonic() < start_s + _DISCOVERY_S:
+        start_s = time.monotonic()  # a guard that is already there must be found too
+        while (fault := self._listener.fault()) or time.monotonic() < start_s + DISCOVERY_S:
             if fault and time.monotonic() > start_s + _SENSORS_S:
                 raise SetupError(fault.reason)
             self._listener.wait()

@@ -19,7 +19,7 @@ class GoTo:
     """Drive to a point, face as the order says, and stop."""
 
     def __init__(self, order: Order, settings: MissionSettings, robot: RobotSettings) -> None:
-        self._order, self._settings = order, settings
+        self.order, self._settings = order, settings
         self._robot_at: Pose | None = None  # in the goal's frame
         self._navigator = Navigator(settings, robot)
         self._doing = Status(State.DRIVING, "to the goal at ({:.2f}, {:.2f})".format(*order.goal_m))
@@ -27,11 +27,11 @@ class GoTo:
 
     def locate(self, in_odom: Pose | None, in_map: Pose | None) -> None:
         """Take the robot's pose in both frames, since the goal's may drift against memory's."""
-        self._robot_at = in_map if self._order.in_map else in_odom
+        self._robot_at = in_map if self.order.in_map else in_odom
 
     def step(self, stamp_s: float, around: Surroundings, cue: Cue) -> Intent:
         """Return the intent for one step. A goal close against an obstacle is met from nearby."""
-        order, robot_at = self._order, self._robot_at or around.pose
+        order, robot_at = self.order, self._robot_at or around.pose
         left_m = robot_at.distance_m(*order.goal_m)
         leeway = 2 if self._navigator.thwarted_s > 1 or self._turning_since_s is not None else 1
         if left_m >= leeway * self._settings.arrive_within_m:

@@ -106,6 +106,11 @@ class MissionStage:
         if self._paused_by:
             self._paused_by, self._held_s = "", 0.0
 
+    def move_goal(self, goal_m: tuple[float, float], yaw_rad: float | None) -> None:
+        """Correct the goal of the drive in force, without starting it afresh."""
+        if isinstance(self._behaviour, GoTo):
+            self._behaviour.order = replace(self.order, goal_m=goal_m, yaw_rad=yaw_rad)
+
     def take_results(self) -> list[Result]:
         """Return the results since the last call, oldest first."""
         results = list(self._results)
