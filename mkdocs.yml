@@ -33,6 +33,7 @@ nav:
   - Home: index.md
   - Tutorials:
       - tutorials/first_drive.md
+      - tutorials/errands.md
   - How to:
       - robot.md
       - calibration.md

@@ -15,6 +15,7 @@ from ros2_vistars.config import Config
 from ros2_vistars.core.errors import RouteError
 from ros2_vistars.core.records import Order, Sensed, State, Task
 from ros2_vistars.core.route import Route
+from ros2_vistars.io.activity import writing_activity
 from ros2_vistars.io.output import replacing_all, results_folder
 from ros2_vistars.io.recording import open_recording
 from ros2_vistars.io.results import writing_maps, writing_steps
@@ -22,8 +23,9 @@ from ros2_vistars.io.route_file import read_route
 from ros2_vistars.pipeline import Pipeline, Step
 from ros2_vistars.viz.report import Report
 
-STEPS, MAPS, REPORT = "steps.csv", "maps.npz", "report.html"
+STEPS, MAPS, ACTIVITY, REPORT = "steps.csv", "maps.npz", "activity.npz", "report.html"
 
+_WRITERS = {STEPS: writing_steps, MAPS: writing_maps, ACTIVITY: writing_activity}
 _WELL = 0.9  # of the frames; a camera may spend a few finding its exposure
 
 
@@ -35,6 +37,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--route", type=Path, metavar="FILE", help="repeat this taught route")
     parser.add_argument("--maps", action="store_true", help=f"also write the expansion, to {MAPS}")
+    parser.add_argument(
+        "--activity", action="store_true", help=f"also write the neurons' activity, to {ACTIVITY}"
+    )
     parser.add_argument("--no-report", action="store_true", help=f"do not write {REPORT}")
     parser.add_argument("--force", action="store_true", help="replace earlier results in --out")
 
@@ -52,11 +57,10 @@ def run(args: argparse.Namespace, config: Config) -> int:
         recording = stack.enter_context(
             open_recording(args.recording, config, args.topic, args.fps)
         )
-        out = results_folder(args.out, Path(name).stem, (STEPS, MAPS, REPORT), args.force)
-        wanted = {STEPS: True, MAPS: args.maps, REPORT: report is not None}
+        wanted = {STEPS: True, MAPS: args.maps, ACTIVITY: args.activity, REPORT: bool(report)}
+        out = results_folder(args.out, Path(name).stem, list(wanted), args.force)
         drafts = stack.enter_context(replacing_all(out, [n for n in wanted if wanted[n]]))
-        writers = [stack.enter_context(writing_steps(drafts[STEPS]))]
-        writers += [stack.enter_context(writing_maps(drafts[MAPS]))] if args.maps else []
+        writers = [stack.enter_context(_WRITERS[n](drafts[n])) for n in _WRITERS if wanted[n]]
         writers += [report.add] if report else []
         stack.enter_context(announcing_compilation())
         frames = progress(recording, recording.frames)

@@ -61,6 +61,18 @@ def test_a_wall_ahead_with_no_odometry(tmp_path):
     assert (cell_xy[0, 0] < 32).all() and (cell_xy[-1, -1] > (608, 448)).all()
 
 
+def test_the_models_activity_is_saved(tmp_path):
+    folder, route = write_folder(tmp_path / "in", approach(8, ttc_s=3.0)), str(tmp_path / "r.npz")
+    assert main(["teach", str(folder), "--route", route]) == 0
+    assert replay(folder, tmp_path, "--route", route, "--activity", "--no-report") == 0
+    with np.load(tmp_path / "activity.npz") as saved:
+        by_azimuth = saved["mstd_activity"].sum(axis=1)
+        assert len(by_azimuth) == 8 and by_azimuth[-1].sum() == pytest.approx(1, abs=1e-3)
+        assert abs(saved["mstd_azimuth_rad"][by_azimuth[-1].argmax()]) < 0.15
+        assert saved["burst_frame"][-1] == 7 and saved["kc_kind"].shape == saved["kc_time_ms"].shape
+        assert len(saved["kc_kind"]) == len(saved["burst_frame"]) and saved["kc_kind"].mean() > 1
+
+
 def test_wandering_starts_again_after_a_long_blackout(tmp_path, capsys):
     seen = approach(8, ttc_s=40)
     folder = write_folder(tmp_path / "dark", [*seen[:3], *[seen[0] * 0] * 20, *seen[3:]])
