@@ -26,7 +26,7 @@ MESSAGE_WHEELS = wheels(
 
 OPENCV = "opencv-python-headless>=4.5.4"
 MATPLOTLIB = "matplotlib>=3.6"
-MESHES = ["pycollada>=0.7", "trimesh>=4"]
+MESHES = ["pycollada>=0.7", "trimesh>=4.6"]
 SKLEARN = "scikit-learn>=1.3"
 
 # Succeeds where cv2 came from the system's packages, which pip cannot see, and uses numpy 1.

@@ -153,7 +153,7 @@ def _study(args: argparse.Namespace, config: Config) -> int:
     }
     with replacing_all(folder, _STUDY_FILES) as drafts:
         drafts[_FIGURES].write_text(json.dumps(results, indent=1) + "\n")
-        write_table(drafts[_FIGURES_TABLE], results["figures"])
+        write_table(drafts[_FIGURES_TABLE], (figure._asdict() for figure in figures))
     print(figure_table(figures))
     print(f"\nThe figures, with the settings and versions, are in {folder / _FIGURES}")
     return 0

@@ -32,7 +32,8 @@ def with_errand(
     plan, rng = FloorPlan(scene, robot.height_m, _OPEN_FLOOR_M), np.random.default_rng([seed, 8])
     width_m = 2 * robot.radius_m + _SQUEEZE_M
     if start and plan.clearance_at_m(start[:2]) < robot.radius_m:
-        x_m, y_m = min(_open_spots(scene, plan, robot, None), key=lambda at: start.distance_m(*at))
+        spots_m = _open_spots(scene, plan, robot, None)
+        x_m, y_m = spots_m[np.linalg.norm(spots_m - start[:2], axis=1).argmin()]
         raise SettingError(
             f"a robot at {start.x_m:g},{start.y_m:g} touches something in {scene.name}: "
             f"try --start {x_m:.2f},{y_m:.2f},0"
@@ -61,6 +62,8 @@ def _open_spots(
         cv2.fillConvexPoly(indoors, cv2.convexHull(plan.cells(np.concatenate(outlines))), (1,))
     if (roomy & (indoors > 0)).sum() * plan.cell_m**2 >= _LEAST_AREA_M2:
         roomy &= indoors > 0
+    if not roomy.any():
+        raise SettingError(f"{scene.name} has no open floor: give both --start and --goal")
     spots_m, labels = plan.points_m(np.argwhere(roomy)[:, ::-1]), regions[roomy]
     if near_m is None:
         return spots_m[labels == np.bincount(labels).argmax()]

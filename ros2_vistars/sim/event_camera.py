@@ -9,6 +9,7 @@ from ros2_vistars.core.jit import kernel
 from ros2_vistars.core.records import Spikes
 from ros2_vistars.core.spikes import room_for
 
+# The rows of a camera's state: the brightness at each pixel's last event, and its two thresholds.
 _LEVEL, _ON_STEP, _OFF_STEP = range(3)
 _TICK_BITS = 7  # times are whole multiples of 128 us after each look
 _MOST_PER_PIXEL = 8  # in one look, on average

@@ -27,8 +27,8 @@ from ros2_vistars.sim.world import RiggedWorld, World
 DAVIS346 = Lens.ideal(346, 260, 67.0)
 
 _LOG = np.log(np.arange(256) + 4.0).astype(np.float32)  # the offset is the dark current
-_STRIDE_PX = 2.0
-_MOST_LOOKS = 16
+_STRIDE_PX = 2.0  # how far the picture may turn between two looks of the event camera
+_MOST_LOOKS = 16  # in one step, which bounds the cost of a fast turn
 
 
 def fitted(rig: Rig, sensor: str) -> Rig:

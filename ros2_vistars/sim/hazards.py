@@ -10,15 +10,14 @@ from ros2_vistars.sim import furniture
 from ros2_vistars.sim.chassis import chassis_of
 from ros2_vistars.sim.decor import Decor
 from ros2_vistars.sim.dressing import glossy
-from ros2_vistars.sim.scene import Cue, Door, Point, Scene, Solid, Walker, patch, wall
+from ros2_vistars.sim.scene import WALL_M, Cue, Door, Point, Scene, Solid, Walker, patch, wall
 from ros2_vistars.sim.ways import CRUISE_M_S, has_way, straight_drive
 
 GOAL_M = (3.0, 0.0)
-MOST_DRAWS = 300
+MOST_DRAWS = 300  # of a room, before the robot is found too big for its kind
 _ROOM_M = ((-0.8, -2.2), (4.2, 2.2))
 _TIME_LIMIT_S = 90.0
-_WALL_M = 0.06
-_AT_ONCE_M_S = 1000.0
+_AT_ONCE_M_S = 1000.0  # so fast that a mover arrives between two frames
 _SUDDEN_M = 0.25  # from the camera
 _CAMERA_M = 0.012  # ahead of the body, on average
 
@@ -128,7 +127,7 @@ def _low_walls(decor: Decor) -> Scene:
 def _corridors(decor: Decor) -> Scene:
     """A corridor with two corners, which ends beside where a straight drive would."""
     first_m, across_m = decor.rng.uniform((1.0, 0.9), (1.6, 1.4)).tolist()
-    side, half_m = float(decor.rng.choice((-1, 1))), (decor.passage_m + _WALL_M) / 2
+    side, half_m = float(decor.rng.choice((-1, 1))), (decor.passage_m + WALL_M) / 2
 
     def edge(off_m: float) -> list[Point]:
         corner_m = first_m - off_m
@@ -137,7 +136,7 @@ def _corridors(decor: Decor) -> Scene:
 
     outline = [*edge(half_m), *edge(-half_m)[::-1]]
     walls = decor.walls([*outline, outline[0]], 1.0)
-    mitred = [replace(solid, length_m=solid.length_m + _WALL_M) for solid in walls]
+    mitred = [replace(solid, length_m=solid.length_m + WALL_M) for solid in walls]
     return replace(_room(decor, mitred), goal_m=(2.5, side * across_m))
 
 

@@ -13,7 +13,10 @@ from ros2_vistars.sim.rig import Rig
 from ros2_vistars.sim.scene import Scene, SolidTable, as_rows
 from ros2_vistars.sim.sensor import Exposure
 
-FLOOR, SKY, DROP = -1, -2, -3
+# What a ray meets, where that is not a solid.
+FLOOR = -1
+SKY = -2
+DROP = -3
 
 
 class Kind(IntEnum):

@@ -10,6 +10,7 @@ from ros2_vistars.core.arrays import Doubles
 from ros2_vistars.core.pose import Pose
 
 Point = tuple[float, float]
+WALL_M = 0.06  # the thickness of a wall
 LUMA = (0.299, 0.587, 0.114)  # the shares of red, green and blue in grey (BT.601)
 
 
@@ -69,10 +70,10 @@ def cylinder(centre_m: Point, diameter_m: float, top_m: float, material: Materia
 
 
 def wall(start_m: Point, end_m: Point, top_m: float, material: Material) -> Solid:
-    """Return a wall 6 cm thick between two points."""
+    """Return a wall between two points."""
     (x0, y0), (x1, y1) = start_m, end_m
     pose = Pose((x0 + x1) / 2, (y0 + y1) / 2, math.atan2(y1 - y0, x1 - x0))
-    return Solid(pose, math.dist(start_m, end_m), 0.06, top_m, material)
+    return Solid(pose, math.dist(start_m, end_m), WALL_M, top_m, material)
 
 
 @dataclass(frozen=True)

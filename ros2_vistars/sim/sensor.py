@@ -17,11 +17,12 @@ COARSE = 3  # a clean picture's colour has one sample for this many grey pixels 
 RGB_TO_YCRCB = np.array([LUMA, 0.713 * (np.eye(3)[0] - LUMA), 0.564 * (np.eye(3)[2] - LUMA)])
 
 _CHROMA_STEP = 4  # the same for a frame's colour, as after a cheap camera's noise filter
-_METERED_GREY = 118.0
-_METERING_S = 1.0
+_METERED_GREY = 118.0  # the mean grey level that the automatic exposure aims for
+_METERING_S = 1.0  # its time constant
+_HUNTING_S = 1.7  # the period of its swing about that level
 _BRIGHTEST_METERED = 1.5  # the meter clips a lamp, as the picture does
 _MOST_GAIN = 1500.0  # grey levels for unit light; in a dimmer room the picture is dark
-_NUDGE_RAD = 1e-4
+_NUDGE_RAD = 1e-4  # the step of the finite differences
 _BAND = 5  # rows that are taken to shake alike, which keeps the maps in the processor's cache
 
 
@@ -47,7 +48,7 @@ class Exposure(NamedTuple):
         return self.time_s - self.waited_s
 
 
-class Sensor:
+class SimulatedCamera:
     """Blur, lens, shake, rolling shutter, exposure, flicker, noise, the robot's body and JPEG.
 
     `locate` says where rays (..., 3) in the body's axes lie in the clean picture, as (x, y).
@@ -130,7 +131,7 @@ class Sensor:
             self._metered = mean
         elif flaws.hunting:
             self._metered += (mean - self._metered) / max(_METERING_S * self._rig.rate_hz, 1.0)
-        swing = math.sin(math.tau * time_s / 1.7 + self._hunting_phase_rad)
+        swing = math.sin(math.tau * time_s / _HUNTING_S + self._hunting_phase_rad)
         gain = min(_METERED_GREY / self._metered, _MOST_GAIN)
         gain *= 1 + flaws.hunting * (swing + 0.1 * self._rng.normal())
         if not flaws.flicker:

@@ -14,7 +14,7 @@ from ros2_vistars.sim.base import REPORT_HZ, Odometer, obeyed, slipping
 from ros2_vistars.sim.body import Body
 from ros2_vistars.sim.rig import Rig
 from ros2_vistars.sim.scene import Scene
-from ros2_vistars.sim.sensor import Exposure, Picture, Sensor
+from ros2_vistars.sim.sensor import Exposure, Picture, SimulatedCamera
 
 
 class Truth(NamedTuple):
@@ -56,7 +56,7 @@ class RiggedWorld(ABC):
     def __init__(self, scene: Scene, rig: Rig, locate: Callable[[Doubles], Doubles]) -> None:
         self.scene, self.rig = scene, rig
         self._body = Body(scene, rig.mount, rig.robot)
-        self._sensor = Sensor(rig, locate)
+        self._camera = SimulatedCamera(rig, locate)
         self._odometer = Odometer(rig)
         self._wheels = STOP
         self._turn_rad_s = 0.0
@@ -83,7 +83,7 @@ class RiggedWorld(ABC):
         for from_s, to_s in pairwise(sorted({start_s, obeyed_s, exposed_s, end_s})):
             self._advance(after if from_s >= obeyed_s else before, to_s)
             if to_s == exposed_s:
-                shake_rad = self._sensor.shake_rad(driving=self._wheels != STOP)
+                shake_rad = self._camera.shake_rad(driving=self._wheels != STOP)
                 waited_s = min(self._cue_s, to_s)
                 self.exposure = Exposure(
                     to_s, self.truth.pose, self._turn_rad_s, shake_rad, waited_s
@@ -98,7 +98,7 @@ class RiggedWorld(ABC):
 
     def _develop(self) -> tuple[Bytes, Bytes | None]:
         """Return the grey frame and its colour at `exposure`."""
-        return self._sensor.develop(self._picture(), self.exposure)
+        return self._camera.develop(self._picture(), self.exposure)
 
     def _mover_s(self, time_s: float) -> float:
         return max(time_s - self._cue_s, 0.0)

@@ -19,7 +19,8 @@ from ros2_vistars.evaluation.studies import Figure, Setup
 from ros2_vistars.stages.steering.stage import SteeringStage
 
 _Point = tuple[float, float]
-_STEP_S, _GOAL_M = 0.02, (9.0, 0.0)
+_STEP_S = 0.02  # of the integration
+_GOAL_M = (9.0, 0.0)
 
 # Fitted on obstacles 3, 4 and 5 m away, 2 and 6 degrees off the line to the goal.
 WALKER = {

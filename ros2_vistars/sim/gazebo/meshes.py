@@ -10,7 +10,8 @@ from ros2_vistars.sim.polygons import without
 from ros2_vistars.sim.scene import Solid
 
 # The SDF gives the real materials, but Gazebo warns of a mesh that has none.
-MATERIAL_FILE, MATERIAL = "blank.mtl", "newmtl blank\nKd 1 1 1\n"
+MATERIAL_FILE = "blank.mtl"
+MATERIAL = "newmtl blank\nKd 1 1 1\n"
 
 
 def solids_obj(solids: Iterable[Solid]) -> str:

@@ -21,7 +21,8 @@ PHYSICS_STEP_S = 0.005
 GAMMA = 2.2
 _FLOOR_M = 100.0
 _LAYER_M = 0.0003  # between the floor and each thing that lies on it, so that they do not flicker
-_AMBIENT, _LAMP = 1.9, 0.8  # what makes Ogre's balance of the two like the built-in renderer's
+_AMBIENT = 1.9  # this gain on the ambient light, and the next on the lamps,
+_LAMP = 0.8  # make Gazebo shade a face as the built-in renderer does
 
 
 def write_world(scene: Scene, rig: Rig, folder: Path, free_running: bool = True) -> Path:

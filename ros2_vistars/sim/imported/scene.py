@@ -39,7 +39,7 @@ def _is_level_plane(part: Part) -> bool:
 
 def _as_sdf(parts: list[Part], floor_m: float) -> str:
     """Return the lights and one static model, to stand inside a `<world>`."""
-    top, shapes = [], []
+    top, shapes = list[str](), list[str]()
     # Gazebo Classic heeds this switch. Gazebo's cameras do not, and shadows are slow to draw.
     shadowless = any(p.element.findtext("shadows", "").strip() in ("false", "0") for p in parts)
     for index, (element, pose) in enumerate(parts):

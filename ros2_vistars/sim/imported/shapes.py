@@ -53,7 +53,7 @@ def _unscaled(shape: Element) -> Doubles:
 def _mesh(path: Path) -> Doubles:
     try:
         if path.suffix.lower() != ".dae":
-            return trimesh.load(path, force="mesh", process=False, skip_materials=True).triangles
+            return trimesh.load_mesh(path, process=False, skip_materials=True).triangles
         # Gazebo heeds a COLLADA file's unit, and not its up axis.
         file = collada.Collada(str(path), ignore=[collada.DaeError])
         found = [np.empty((0, 3, 3))]

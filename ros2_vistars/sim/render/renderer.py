@@ -21,9 +21,9 @@ from ros2_vistars.sim.rig import Rig
 from ros2_vistars.sim.scene import Light, Material, Scene, SolidTable, as_rows
 from ros2_vistars.sim.sensor import COARSE, RGB_TO_YCRCB, Picture
 
-_SHADOW_SIZE = 1024
-_STEEPEST_SLOPE = 4.0
-_OVERSAMPLING = 1.1
+_SHADOW_SIZE = 1024  # texels each way, which is about 1 cm a texel in a room
+_STEEPEST_SLOPE = 4.0  # a fisheye's steeper rays are clamped, which bounds the panorama's size
+_OVERSAMPLING = 1.1  # makes up for the blur of resampling
 _MARGIN = (0.02, 0.045)  # in slope and azimuth: for shake, and for turning while the shutter rolls
 _SKY = 0.8  # as a share of the ambient light
 _NO_MIRROR = np.empty((0, 0, 0), np.float32)
@@ -157,5 +157,5 @@ def _ground(scene: Scene) -> Ground:
     if scene.light.shadows:
         image, place = textures.shadow_map(scene, _SHADOW_SIZE)
         shadows = textures.blur_stack(image)
-    rectangles = map(as_rows, (scene.rugs, scene.sun_patches, scene.holes))
-    return Ground(*rectangles, shadows, _SHADOW_SIZE, place)
+    rugs, sun_patches, holes = map(as_rows, (scene.rugs, scene.sun_patches, scene.holes))
+    return Ground(rugs, sun_patches, holes, shadows, _SHADOW_SIZE, place)
