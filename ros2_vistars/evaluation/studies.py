@@ -15,6 +15,7 @@ from ros2_vistars.config import Config
 STUDIES = {
     "flow": "ros2_vistars.evaluation.perception.flow_error:study",
     "heading": "ros2_vistars.evaluation.perception.heading_error:study",
+    "dots": "ros2_vistars.evaluation.perception.psychophysics:study",
     "ttc": "ros2_vistars.evaluation.perception.ttc_error:study",
     "pose-slip": "ros2_vistars.evaluation.drives.pose_error:slip",
     "pose-veer": "ros2_vistars.evaluation.drives.pose_error:veer",

@@ -8,8 +8,9 @@ import numpy as np
 from ros2_vistars.core.arrays import Bytes, Doubles, Floats
 from ros2_vistars.evaluation.studies import Figure, Setup
 from ros2_vistars.io.images import read_grey
-from ros2_vistars.stages.flow.detectors import circuits, tiles
-from ros2_vistars.stages.flow.detectors.methods import GradientFlow
+from ros2_vistars.models.detectors import circuits, opponent_signals, tiles
+from ros2_vistars.models.stimuli import grating
+from ros2_vistars.stages.flow.detectors import GradientFlow
 from ros2_vistars.stages.flow.matching import log_image
 from ros2_vistars.stages.flow.patch import grid_shape
 from ros2_vistars.stages.flow.settings import FlowSettings
@@ -22,15 +23,13 @@ _SPEED_SD_PX = 0.5
 
 def gratings(inverted: bool = False) -> Chart:
     """Return the correlator's mean response to drifting gratings. Reverse-phi inverts a frame."""
-    phases = np.repeat(np.linspace(0, 1, 8, endpoint=False), tiles.SIDE)[:, None]
 
     def response(wavelength_px: int, speed_px: float) -> float:
-        first, second = (
-            np.sin(2 * np.pi * ((np.arange(tiles.SIDE) - shift) / wavelength_px + phases))
-            for shift in (0.0, speed_px)
+        shape = (tiles.SIDE, 48 + 2 * tiles.MARGIN)  # a whole number of each wavelength
+        first, second = (grating(shape, wavelength_px, shift_px=px) for px in (0.0, speed_px))
+        return float(
+            opponent_signals("reichardt", first, -second if inverted else second)[..., 0].mean()
         )
-        pair = (each.astype(np.float32) for each in (first, -second if inverted else second))
-        return float(circuits.reichardt(next(pair), next(pair), 1, _PLAIN)[:, 0].mean())
 
     curves = {f"wavelength {n} px": [response(n, v) for v in _SPEEDS_PX] for n in (8, 12, 16)}
     title = "Correlator's response to " + ("reverse-phi" if inverted else "gratings")
@@ -120,7 +119,9 @@ def study(setup: Setup) -> Iterator[Figure]:
 
 
 def _contrast(scene: Bytes, normalisation: float) -> Floats:
-    return tiles.contrast(log_image(scene), FlowSettings(normalisation=normalisation))
+    return tiles.contrast(
+        log_image(scene), FlowSettings.centre_px, FlowSettings.surround_px, normalisation
+    )
 
 
 def _moved(images: Sequence[Floats]) -> tuple[Floats, Floats, Doubles]:

@@ -13,7 +13,7 @@ from ros2_vistars.core.noise import noise_level
 from ros2_vistars.core.settings import Value
 from ros2_vistars.evaluation.perception.flow_error import Pair, rendered_pairs
 from ros2_vistars.evaluation.studies import Figure, Setup
-from ros2_vistars.stages.flow.detectors.methods import Detector
+from ros2_vistars.stages.flow.detectors import Detector
 from ros2_vistars.stages.flow.method import load_method
 from ros2_vistars.stages.flow.settings import DETECTORS, FlowSettings
 

@@ -16,8 +16,7 @@ _LINEAR_RAD = 0.01  # a larger rotation is taken out of the flow exactly, not to
 _PARALLAX_GAIN = 2.2  # travel is believed once rotation alone fits this much worse
 _SURE_SIGMAS = 3.0
 _FEWEST_SURE = 8  # cells that must agree on the sense of travel, beyond those that disagree
-_UNFITTED_TURN_SD_RAD = 0.005  # of a rotation that was given, not found
-_UNFITTED_HEADING_SD_RAD = 0.02
+_UNFITTED_HEADING_SD_RAD = 0.02  # of a heading that is read from the templates alone
 
 
 class Prior(NamedTuple):
@@ -65,9 +64,11 @@ class Fit:
         return 1 if majority > 0 else -1
 
 
-def unrefined(cells: Floats, turn_rad: Doubles, direction: Doubles) -> Fit:
+def unrefined(
+    cells: Floats, turn_rad: Doubles, direction: Doubles, turn_sd_rad: float = 0.0
+) -> Fit:
     """Return the fit that takes a rotation and a heading as they are."""
-    sd = [*[_UNFITTED_TURN_SD_RAD] * 3, 0.0, *[_UNFITTED_HEADING_SD_RAD] * 2]
+    sd = [*[turn_sd_rad] * 3, 0.0, *[_UNFITTED_HEADING_SD_RAD] * 2]
     return Fit(cells, turn_rad, axes_about(direction), np.zeros(UNKNOWNS), np.diag(sd) ** 2)
 
 

@@ -16,10 +16,10 @@ from ros2_vistars.models.mstd.population import Population, spaced_rad
 from ros2_vistars.models.mstd.settings import MstdSettings
 from ros2_vistars.models.mstd.templates import angles_rad, directions
 
-TURN_SD_RAD = np.array([0.02, 0.05, 0.02])  # of the rotation that vision alone may have to find
+_TURN_SHARES = np.array([0.4, 1.0, 0.4])  # a camera pitches and rolls less than it yaws
 FEWEST_CORNERS = 10
 SAMPLE_BLOCKS = 128  # the residual is costly, so the templates see about this many vectors
-_ALL_BLOCKS = 10**9
+_PRODUCT_BLOCKS = 1024  # and the inner product this many
 _FINE_AZIMUTH_DEG = 4.0  # the fine sheet reaches this far to each side of the winner
 _FINE_ELEVATION_DEG = 7.0
 _RECEPTIVE_FIELD_RAD = math.radians(15.0)  # round the heading, for the time to contact
@@ -43,6 +43,7 @@ class Mstd:
 
     def __init__(self, settings: MstdSettings = _DEFAULT) -> None:
         self.settings, self.population = settings, Population(settings)
+        self.turn_sd_rad = settings.turn_sd_rad * _TURN_SHARES
         self._fine = directions(
             spaced_rad(_FINE_AZIMUTH_DEG, settings.fine_azimuth_step_deg),
             spaced_rad(_FINE_ELEVATION_DEG, settings.fine_elevation_step_deg),
@@ -81,15 +82,15 @@ class Mstd:
         The rows of `axes` are the population's right, down and ahead, in optical axes.
         """
         cells, settings = derotated(flow, turn_rad), self.settings
-        blocks = SAMPLE_BLOCKS if settings.scoring == "residual" else _ALL_BLOCKS
+        blocks = SAMPLE_BLOCKS if settings.scoring == "residual" else _PRODUCT_BLOCKS
         sample = corners(cells, *flow.xy.shape[:2], blocks)
         if sample.shape[1] < FEWEST_CORNERS:
             return None
-        matches = self.population.respond(sample, axes, TURN_SD_RAD)
+        matches = self.population.respond(sample, axes, self.turn_sd_rad)
         if not settings.refine:
             if (turned_rad := matches.scores[matches.winner, 1:]).any():
                 turn_rad = turn_rad + turned_rad
                 cells = derotated(flow, turn_rad)
             return unrefined(cells, turn_rad, self.population.peak(matches, axes))
-        prior = Prior(turn_rad, TURN_SD_RAD, matches.directions[matches.winner])
+        prior = Prior(turn_rad, self.turn_sd_rad, matches.directions[matches.winner])
         return refined(flow, cells, sample, prior, self._fine, may_rest=True)

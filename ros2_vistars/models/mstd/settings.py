@@ -18,6 +18,9 @@ class MstdSettings(Settings):
     elevation_step_deg: float = setting(15.0, "Their spacing up and down.", (0.5, 30.0))
     sharpness: float = setting(12.0, "The higher, the narrower each cell's tuning.", (0.01, 100))
     recurrence: float = setting(0.2, "Gain of the feedback; 0 removes the competition.", (0, 10))
+    turn_sd_rad: float = setting(
+        0.05, "`residual`: how far the yaw over one span may be from the given one.", (1e-6, 1.0)
+    )
     refine: bool = setting(True, "Settle between the templates, and find the rotation.")
     fine_azimuth_step_deg: float = setting(1.0, "Of the sheet that starts that.", (0.25, 4.0))
     fine_elevation_step_deg: float = setting(5.0, "Likewise.", (0.5, 7.0))

@@ -16,6 +16,7 @@ from ros2_vistars.models.mstd.cells import EX, EY, PXX, PXY, PYY, X, Y
 
 _LEAST_VARIANCE = 1e-3**2  # in rad^2: the true heading lies between templates
 _OUTLIERS = (1000.0, 30.0, 4.0, 4.0)  # the chi-square that halves a cell's weight, step by step
+_FOCUS_RAD = 0.04  # keeps a vector at a template's very focus from having all the weight
 WORST_MISFIT = _OUTLIERS[-1]  # that one cell can add to a template's residual
 
 
@@ -45,20 +46,21 @@ def axes_about(direction: Doubles) -> Doubles:
 def inner_product(cells: Floats, lattice: Doubles, turn_sd_rad: Doubles) -> Doubles:
     """Return (templates, 4) as `residual` does, with no rotation.
 
-    The match is the inner product of the flow with the template's unit vectors, over the sum of the
-    flow's magnitudes. The misfit is one less that. Contraction matches as expansion does.
+    Each vector is divided by its distance from the template's focus, which makes it an expansion
+    rate. The match is the inner product with the template's unit vectors, over the sum of the
+    magnitudes, and the misfit is one less that. Contraction matches as expansion does.
     """
-    scores, energy = np.zeros((len(lattice), 4)), zeros()
-    for i in range(0, cells.shape[1], WIDTH):
-        u, v = load(cells, EX, i), load(cells, EY, i)
-        energy += root(u * u + v * v)
+    scores = np.zeros((len(lattice), 4))
     for k in range(len(lattice)):
-        match = zeros()
+        match = energy = zeros()
         for i in range(0, cells.shape[1], WIDTH):
+            u, v = load(cells, EX, i), load(cells, EY, i)
             dx = load(cells, X, i) * lattice[k, 2] - lattice[k, 0]
             dy = load(cells, Y, i) * lattice[k, 2] - lattice[k, 1]
-            along = load(cells, EX, i) * dx + load(cells, EY, i) * dy
-            match += along / root(dx * dx + dy * dy + 1e-9)
+            distance = root(dx * dx + dy * dy + 1e-9)
+            weight = 1 / (distance + _FOCUS_RAD)
+            match += weight * (u * dx + v * dy) / distance
+            energy += weight * root(u * u + v * v)
         scores[k, 0] = 1 + 1e-4 - abs(total(match)) / (total(energy) + 1e-12)
     return scores
 

@@ -7,10 +7,10 @@ from ros2_vistars.core.settings import Settings, setting
 
 # Paths, so that naming a method does not import it.
 DETECTORS = {
-    "gradient": "ros2_vistars.stages.flow.detectors.methods:GradientFlow",
-    "reichardt": "ros2_vistars.stages.flow.detectors.methods:ReichardtFlow",
-    "motion_energy": "ros2_vistars.stages.flow.detectors.methods:MotionEnergyFlow",
-    "barlow_levick": "ros2_vistars.stages.flow.detectors.methods:BarlowLevickFlow",
+    "gradient": "ros2_vistars.stages.flow.detectors:GradientFlow",
+    "reichardt": "ros2_vistars.stages.flow.detectors:ReichardtFlow",
+    "motion_energy": "ros2_vistars.stages.flow.detectors:MotionEnergyFlow",
+    "barlow_levick": "ros2_vistars.stages.flow.detectors:BarlowLevickFlow",
 }
 METHODS = {
     "patch": "ros2_vistars.stages.flow.patch:PatchFlow",

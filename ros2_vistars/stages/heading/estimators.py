@@ -12,13 +12,14 @@ from ros2_vistars.core.records import Flow
 from ros2_vistars.models.mstd import PUBLISHED, Mstd, MstdSettings
 from ros2_vistars.models.mstd.cells import EX, EY, PXX, X, Y, corners, derotated
 from ros2_vistars.models.mstd.fitting import Fit, Prior, refined, unrefined
-from ros2_vistars.models.mstd.model import FEWEST_CORNERS, SAMPLE_BLOCKS, TURN_SD_RAD
+from ros2_vistars.models.mstd.model import FEWEST_CORNERS, SAMPLE_BLOCKS
 from ros2_vistars.models.mstd.templates import WORST_MISFIT
 from ros2_vistars.stages.heading.settings import HeadingSettings
 from ros2_vistars.stages.heading.slip import SeenTurn
 
 _AHEAD = np.array([[0.0, 0.0, 1.0]])  # a lattice of one template
 _BODY_TO_LEVEL = np.array([[0.0, -1.0, 0.0], [0.0, 0.0, -1.0], [1.0, 0.0, 0.0]])
+_SHAKE_RAD = 0.005  # the error of a rotation that is taken from odometry
 _FEWEST_FOR_TURN = 24  # corners, for vision to overrule the wheels
 _EXPLAINED = 0.4  # of the worst misfit: above this, much of the view moves by itself
 _RIVAL_MISFIT = 1.3  # a template within this factor of the best may be the true one
@@ -49,7 +50,9 @@ class Estimator:
         cells, sample = self._derotated(flow, turn_rad)
         if sample.shape[1] < FEWEST_CORNERS:
             return None
-        return refined(flow, cells, sample, Prior(turn_rad, TURN_SD_RAD, axes[2]), _AHEAD, True)
+        return refined(
+            flow, cells, sample, Prior(turn_rad, self._model.turn_sd_rad, axes[2]), _AHEAD, True
+        )
 
     def check_turn(self, flow: Flow, turn_rad: Doubles, mount: Mount) -> SeenTurn | None:
         """Return how the turn differs from the wheels' `turn_rad`, if the population can tell."""
@@ -57,7 +60,7 @@ class Estimator:
         if not self._has_templates or sample.shape[1] < FEWEST_CORNERS:
             return None
         axes = _BODY_TO_LEVEL.dot(mount.rotation())
-        matches = self.population.respond(sample, axes, TURN_SD_RAD, level_only=True)
+        matches = self.population.respond(sample, axes, self._model.turn_sd_rad, level_only=True)
         seen = _turn_range(matches.scores, matches.winner, axes[1], sample)
         return SeenTurn(*seen) if math.isfinite(seen[1]) else None
 
@@ -108,7 +111,7 @@ class LeastSquares(InnerProduct):
 
     def unaided(self, flow: Flow, turn_rad: Doubles, mount: Mount) -> Fit | None:
         """Return the focus of expansion, as if the camera had not turned."""
-        return self.aided(flow, Prior(np.zeros(3), TURN_SD_RAD, _AHEAD[0]), mount)
+        return self.aided(flow, Prior(np.zeros(3), self._model.turn_sd_rad, _AHEAD[0]), mount)
 
     def aided(self, flow: Flow, prior: Prior, mount: Mount) -> Fit | None:
         """Return the focus of expansion, after odometry's rotation."""
@@ -124,7 +127,9 @@ ESTIMATORS = {"mstd": Estimator, "inner_product": InnerProduct, "least_squares":
 
 
 def _facing(cells: Floats, prior: Prior, line: Doubles) -> Fit:
-    return unrefined(cells, prior.turn_rad, line * math.copysign(1.0, line @ prior.direction))
+    return unrefined(
+        cells, prior.turn_rad, line * math.copysign(1.0, line @ prior.direction), _SHAKE_RAD
+    )
 
 
 @kernel

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from ros2_vistars.core.arrays import Bytes
-from ros2_vistars.stages.recognition.recogniser import Match
+from ros2_vistars.models.hmax import Match
 
 _PICTURE_PX = 160
 _ZOOM = 2  # of the view, without which a far object is smaller than one descriptor

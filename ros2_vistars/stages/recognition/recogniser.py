@@ -2,23 +2,13 @@
 
 import pkgutil
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from ros2_vistars.core.arrays import Bytes
 from ros2_vistars.core.errors import SetupError
+from ros2_vistars.models.hmax import Match
 from ros2_vistars.stages.recognition.framing import framed
 from ros2_vistars.stages.recognition.settings import RECOGNISERS
-
-
-class Match(NamedTuple):
-    """A place in the view that resembles the target."""
-
-    likeness: float  # 1 is enough to be the target
-    x_px: float  # of its middle
-    y_px: float
-    width_px: float
-    height_px: float
-    close: bool = False  # it was large enough to be told from things like it
 
 
 class Recogniser(Protocol):

@@ -6,8 +6,8 @@ from ros2_vistars.core.settings import Settings, setting
 
 # Paths, so that naming a recogniser does not import it.
 RECOGNISERS = {
-    "hmax": "ros2_vistars.stages.recognition.hmax:Hmax",
-    "sparse_hmax": "ros2_vistars.stages.recognition.sparse:SparseHmax",
+    "hmax": "ros2_vistars.models.hmax.model:Hmax",
+    "sparse_hmax": "ros2_vistars.models.hmax.sparse:SparseHmax",
     "orb": "ros2_vistars.stages.recognition.orb:OrbMatcher",
 }
 

@@ -20,7 +20,8 @@ from ros2_vistars.core.records import (
     Task,
     View,
 )
-from ros2_vistars.stages.recognition.recogniser import Match, Recogniser, learn
+from ros2_vistars.models.hmax import Match
+from ros2_vistars.stages.recognition.recogniser import Recogniser, learn
 from ros2_vistars.stages.recognition.settings import TargetSettings
 
 _NOTHING = Sighting()

@@ -9,8 +9,8 @@ from rooms import box, room, watch
 from ros2_vistars.config import Config
 from ros2_vistars.evaluation.perception import detector_claims as claims
 from ros2_vistars.evaluation.studies import Setup
+from ros2_vistars.models.detectors import circuits, readout, tiles
 from ros2_vistars.stages.flow.dense import dense_flow
-from ros2_vistars.stages.flow.detectors import circuits, readout, tiles
 from ros2_vistars.stages.flow.settings import DETECTORS, FlowSettings
 
 A, B = np.random.default_rng(0).normal(size=(2, tiles.SIDE, tiles.SIDE)).astype(np.float32)

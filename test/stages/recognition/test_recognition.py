@@ -9,14 +9,14 @@ from rooms import room, watch
 from ros2_vistars.config import Config
 from ros2_vistars.core.records import Order, Sighting, Task
 from ros2_vistars.evaluation.drives.target_trials import seek_in_room
+from ros2_vistars.models.hmax import layers
+from ros2_vistars.models.hmax.model import Hmax
+from ros2_vistars.models.hmax.units import unit_length
 from ros2_vistars.sim.targets import make_hunt, photograph
-from ros2_vistars.stages.recognition import layers
 from ros2_vistars.stages.recognition.framing import framed
-from ros2_vistars.stages.recognition.hmax import Hmax
 from ros2_vistars.stages.recognition.recogniser import learn
 from ros2_vistars.stages.recognition.settings import RECOGNISERS, TargetSettings
 from ros2_vistars.stages.recognition.stage import RecognitionStage
-from ros2_vistars.stages.recognition.units import unit_length
 
 HUNT = make_hunt(7)
 

@@ -10,7 +10,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from ros2_vistars.core.arrays import Bytes, Floats, Ints
-from ros2_vistars.stages.flow.detectors import circuits, readout, tiles
+from ros2_vistars.models.detectors import circuits, readout, tiles
 from ros2_vistars.stages.flow.method import Vectors
 from ros2_vistars.stages.flow.patch import PatchFlow, Pyramid
 from ros2_vistars.stages.flow.settings import FlowSettings
@@ -42,7 +42,8 @@ class Detector(PatchFlow, ABC):
     def prepare(self, image: Bytes) -> Pyramid:
         """Return the pyramid, with each level's contrast."""
         pyramid = super().prepare(image)
-        contrasts = [tiles.bordered(tiles.contrast(each, self.settings)) for each in pyramid.levels]
+        filters = (self.settings.centre_px, self.settings.surround_px, self.settings.normalisation)
+        contrasts = [tiles.bordered(tiles.contrast(each, *filters)) for each in pyramid.levels]
         return pyramid._replace(contrasts=contrasts)
 
     def sense(

@@ -9,8 +9,8 @@ import cv2
 import numpy as np
 
 from ros2_vistars.core.arrays import Bytes, Floats, Ints
-from ros2_vistars.stages.recognition import layers
-from ros2_vistars.stages.recognition.layers import CELL_PX, PART
+from ros2_vistars.models.hmax import layers
+from ros2_vistars.models.hmax.layers import CELL_PX, PART
 
 _LOG = np.log(np.arange(256, dtype=np.float32) + 16)
 _LEAST_MARGIN = 0.25  # between a part's response to its picture and to clutter

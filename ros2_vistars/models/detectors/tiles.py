@@ -11,7 +11,6 @@ import numpy as np
 from ros2_vistars.core.arrays import Floats, Ints
 from ros2_vistars.core.jit import inlined, kernel
 from ros2_vistars.core.lanes import WIDTH, Lanes, load, store, total, zeros
-from ros2_vistars.stages.flow.settings import FlowSettings
 
 PATCH = WIDTH
 MARGIN = 2
@@ -24,13 +23,14 @@ _SAME_PX = 0.7
 _CLEARLY_BETTER = 1.25
 
 
-def contrast(level: Floats, settings: FlowSettings) -> Floats:
+def contrast(level: Floats, centre_px: float, surround_px: int, normalisation: float) -> Floats:
     """Return centre less surround, divided by the contrast nearby. It is about 1 in size."""
-    centre = cv2.GaussianBlur(level, (5, 5), settings.centre_px)
-    box = 2 * settings.surround_px + 1
+    centre = cv2.GaussianBlur(level, (5, 5), centre_px)
+    box = 2 * surround_px + 1
     band = centre - cv2.blur(centre, (box, box))
-    share = settings.normalisation
-    pool = share * cv2.blur(band * band, _POOL_PX) + (1 - share) * _USUAL_CONTRAST**2
+    pool = (
+        normalisation * cv2.blur(band * band, _POOL_PX) + (1 - normalisation) * _USUAL_CONTRAST**2
+    )
     return np.asarray(band / np.sqrt(pool), np.float32)
 
 

@@ -8,10 +8,10 @@ from sklearn.decomposition import MiniBatchDictionaryLearning
 from sklearn.exceptions import ConvergenceWarning
 
 from ros2_vistars.core.arrays import Bytes, Floats
-from ros2_vistars.stages.recognition import layers
-from ros2_vistars.stages.recognition.hmax import Hmax
-from ros2_vistars.stages.recognition.layers import CHANNELS, S1_PX
-from ros2_vistars.stages.recognition.units import log_level, unit_length
+from ros2_vistars.models.hmax import layers
+from ros2_vistars.models.hmax.layers import CHANNELS, S1_PX
+from ros2_vistars.models.hmax.model import Hmax
+from ros2_vistars.models.hmax.units import log_level, unit_length
 
 _MOST_ATOMS = 96
 _SEEN_AT_PX = 40

@@ -10,7 +10,7 @@ import numpy as np
 from ros2_vistars.core.arrays import Floats
 from ros2_vistars.core.jit import inlined, kernel
 from ros2_vistars.core.lanes import Lanes, load, positive, total, zeros
-from ros2_vistars.stages.flow.detectors.tiles import MARGIN, PATCH, SIDE
+from ros2_vistars.models.detectors.tiles import MARGIN, PATCH, SIDE
 
 _AREA = PATCH * PATCH
 _AXES = ((1, 0), (0, 1))

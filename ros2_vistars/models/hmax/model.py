@@ -5,20 +5,36 @@ then attends to the best few, if they are large enough.
 """
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from ros2_vistars.core.arrays import Bytes, Floats
-from ros2_vistars.stages.recognition import layers
-from ros2_vistars.stages.recognition.layers import CELL_PX, PART
-from ros2_vistars.stages.recognition.recogniser import Match
-from ros2_vistars.stages.recognition.units import Units, log_level, unit_length
+from ros2_vistars.core.errors import SettingError
+from ros2_vistars.models.hmax import layers
+from ros2_vistars.models.hmax.layers import CELL_PX, PART
+from ros2_vistars.models.hmax.units import Units, log_level, unit_length
 
-_COARSE, _FINE = (12, 2), (21, 4)  # a window's side, and how far its parts may slide, in cells
+_COARSE = (12, 2)  # a window's side, and how far its parts may slide, in cells
+_FINE = (21, 4)
 _SCALE_STEP = 2**0.25
-_SMALLEST_PX, _CLOSE_PX = 22.0, 48.0
-_ABOVE, _BELOW = 1.4, 1.3  # the band that is searched, in windows from the horizon
-_MOST_VIEWS, _MATCHES = 8, 3
+_SMALLEST_PX = 22.0  # of a window that is searched
+_CLOSE_PX = 48.0  # a smaller match is too coarse for the fine units
+_ABOVE = 1.4  # the band that is searched, in windows above the horizon
+_BELOW = 1.3
+_MOST_VIEWS = 8  # of the pictures are learned, since each costs time in every look
+_MATCHES = 3
+
+
+class Match(NamedTuple):
+    """A place in the view that resembles the target."""
+
+    likeness: float  # 1 is enough to be the target
+    x_px: float  # of its middle
+    y_px: float
+    width_px: float
+    height_px: float
+    close: bool = False  # it was large enough to be told from things like it
 
 
 class Hmax:
@@ -27,6 +43,10 @@ class Hmax:
     _enough = 0.52  # the response that counts as a likeness of 1
 
     def __init__(self, pictures: Sequence[Bytes]) -> None:
+        """Learn from grey uint8 pictures, each of which the object fills."""
+        if not len(pictures) or any(each.ndim != 2 or each.dtype != np.uint8 for each in pictures):
+            given = [(each.shape, str(each.dtype)) for each in pictures]
+            raise SettingError(f"the pictures are {given}: give one or more, grey and uint8")
         kept = np.linspace(0, len(pictures) - 1, min(len(pictures), _MOST_VIEWS))
         views = [pictures[round(index)] for index in kept]
         filters = self._filters(views)

@@ -1,1 +1,0 @@
-"""Motion detectors from flies, rabbits and primates, as flow methods."""
