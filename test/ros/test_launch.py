@@ -85,7 +85,7 @@ def test_the_robot_launch_takes_remaps_outlives_a_kill_and_ends_stopped(launch, 
 def test_a_launch_with_a_bad_config_ends_instead_of_respawning(launch):
     process = launch("robot", SimpleNamespace(space="/nobody"), "config:=missing.yaml")
     process.child.wait(60)
-    assert process.output.count("missing.yaml:") == 1, process.output
+    assert process.output.count("cannot read missing.yaml") == 1, process.output
 
 
 def test_a_shadow_launch_records_the_sensors_and_no_command(launch, tmp_path, monkeypatch):
