@@ -6,23 +6,22 @@ from typing import Any
 
 import numpy as np
 from builtin_interfaces.msg import Time
-from geometry_msgs.msg import Point, Quaternion, Twist, TwistStamped
+from geometry_msgs.msg import Point, Quaternion
 from geometry_msgs.msg import Pose as PoseMessage
 from numpy.typing import NDArray
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
 from ros2_vistars.core.pose import Pose
-from ros2_vistars.core.robot import Command
+from ros2_vistars.ros import cdr
 
 BASE_FRAME = "base_footprint"  # until odometry names its own
 
 
 def to_time(stamp_s: float) -> Time:
     """Return seconds as a stamp."""
-    sec = math.floor(stamp_s)
-    carry, nanosec = divmod(round((stamp_s - sec) * 1e9), 10**9)
-    return Time(sec=sec + carry, nanosec=nanosec)
+    sec, nanosec = cdr.split_time(stamp_s)
+    return Time(sec=sec, nanosec=nanosec)
 
 
 def to_header(stamp_s: float, frame: str) -> Header:
@@ -39,22 +38,6 @@ def to_pose_message(pose: Pose) -> PoseMessage:
     """Return a pose on the floor as a message."""
     position = Point(x=float(pose.x_m), y=float(pose.y_m))
     return PoseMessage(position=position, orientation=to_quaternion(pose.yaw_rad))
-
-
-def to_command(message: Any) -> Command:
-    """Return a Twist or a TwistStamped as a command. A NaN in any of its fields spoils it."""
-    twist = getattr(message, "twist", message)
-    unused = (twist.linear.y, twist.linear.z, twist.angular.x, twist.angular.y)
-    if not all(map(math.isfinite, unused)):
-        return Command(math.nan, math.nan)
-    return Command(twist.linear.x, twist.angular.z)
-
-
-def to_twist(command: Command, header: Header | None = None) -> Twist | TwistStamped:
-    """Return a command as a Twist, or with a header as a TwistStamped."""
-    twist = Twist()
-    twist.linear.x, twist.angular.z = map(float, command)
-    return twist if header is None else TwistStamped(header=header, twist=twist)
 
 
 def to_image(pixels: NDArray[Any], encoding: str, header: Header) -> Image:

@@ -5,9 +5,13 @@ from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
+from geometry_msgs.msg import TwistStamped
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.serialization import deserialize_message
+
+from ros2_vistars.core.robot import Command
+from ros2_vistars.ros import cdr
 
 _LOG = logging.getLogger(__name__)
 
@@ -59,10 +63,14 @@ class Inbox:
 
     def take(self) -> list[Any]:
         """Return what has arrived since the last call, oldest first."""
-        return [deserialize_message(data, self._kind) for data in self.take_raw()]
+        return [deserialize_message(data, self.kind) for data in self.take_raw()]
+
+    def take_commands(self) -> list[Command]:
+        """Return what has arrived on a topic of Twist or TwistStamped."""
+        return [cdr.command(data, self.kind is TwistStamped) for data in self.take_raw()]
 
     def take_raw(self) -> list[bytes]:
-        """Return the same, still serialised."""
+        """Return what has arrived, still serialised."""
         messages = list(self._queue)
         self._queue.clear()
         return messages
@@ -79,7 +87,7 @@ class Inbox:
             queue.append(data)
             Inbox.arrivals += 1
 
-        self._kind, self._profile, self._queue = kind, profile, queue
+        self.kind, self._profile, self._queue = kind, profile, queue
         self._subscription = self._node.create_subscription(
             kind, self._topic, receive, profile, raw=True
         )
@@ -107,7 +115,7 @@ class MatchedInbox(Inbox):
         offered = {info.topic_type for info in everyone if info.topic_type in self._kinds}
         if not offered:
             return False
-        current = type_name(self._kind)
+        current = type_name(self.kind)
         chosen = current if current in offered else min(offered)
         offers = [info.qos_profile for info in everyone if info.topic_type == chosen]
         reliable = all(offer.reliability == ReliabilityPolicy.RELIABLE for offer in offers)

@@ -21,6 +21,7 @@ from nav_msgs.msg import Odometry
 from rclpy.action import ActionClient
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
+from ros.twists import to_command, to_twist
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from std_msgs.msg import String
@@ -28,14 +29,7 @@ from std_srvs.srv import Trigger
 
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.core.robot import STOP
-from ros2_vistars.ros.convert import (
-    to_command,
-    to_header,
-    to_image,
-    to_pose_message,
-    to_time,
-    to_twist,
-)
+from ros2_vistars.ros.convert import to_header, to_image, to_pose_message, to_time
 from ros2_vistars.ros.inbox import qos
 from ros2_vistars.ros.tools.robot_port import info_message, odometry_message
 from ros2_vistars.sim.builtin import BuiltinWorld

@@ -5,9 +5,11 @@ from geometry_msgs.msg import Point, Quaternion, Vector3
 from hypothesis import given
 from hypothesis import strategies as st
 from nav_msgs.msg import Odometry
-from rclpy.serialization import serialize_message
-from sensor_msgs.msg import Imu
+from rclpy.serialization import deserialize_message, serialize_message
+from ros.twists import to_twist
+from sensor_msgs.msg import CompressedImage, Image, Imu
 
+from ros2_vistars.core.robot import Command
 from ros2_vistars.io.messages import to_gyro, to_odometry
 from ros2_vistars.ros import cdr
 from ros2_vistars.ros.convert import to_header
@@ -25,3 +27,21 @@ def test_odometry_and_the_gyro_are_read_whatever_their_frames(stamp_s, frame, ch
     imu = Imu(header=odometry.header, angular_velocity=Vector3(x=x, y=y, z=z))
     assert cdr.gyro(serialize_message(imu)) == to_gyro(imu)
     assert cdr.frame_id(serialize_message(imu)) == frame
+
+
+@given(st.floats(-1e9, 2e9), FRAMES, st.floats(-9, 9), st.floats(-9, 9), st.booleans())
+def test_a_command_is_written_and_read_as_rclpy_does(stamp_s, frame, linear, angular, stamped):
+    command = Command(linear, angular)
+    message = to_twist(command, to_header(stamp_s, frame) if stamped else None)
+    written = cdr.twist(command, (stamp_s, frame) if stamped else None)
+    assert deserialize_message(written, type(message)) == message
+    assert cdr.command(serialize_message(message), stamped) == command
+
+
+@given(FRAMES, FRAMES, st.binary(max_size=9))
+def test_both_kinds_of_image_are_read(frame, encoding, data):
+    header, fields = to_header(2.5, frame), {"height": 3, "width": 4, "is_bigendian": 1, "step": 5}
+    raw = serialize_message(Image(header=header, encoding=encoding, data=data, **fields))
+    assert cdr.image(raw, False) == cdr.RawImage(2.5, frame, encoding=encoding, data=data, **fields)
+    packed = serialize_message(CompressedImage(header=header, format=encoding, data=data))
+    assert cdr.image(packed, True) == (2.5, frame, encoding, data)

@@ -8,10 +8,11 @@ import numpy as np
 from nav_msgs.msg import Odometry
 from ros.harness import COMPILE_S, VISTARS, Robot, until
 from ros.message_packages import provide
+from ros.twists import to_twist
 from sensor_msgs.msg import CameraInfo, Image
 
 from ros2_vistars.core.robot import Command
-from ros2_vistars.ros.convert import to_header, to_twist
+from ros2_vistars.ros.convert import to_header
 
 
 def demo(folder, *words, **environment):

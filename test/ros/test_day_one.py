@@ -5,11 +5,11 @@ import signal
 import pytest
 from geometry_msgs.msg import Twist, TwistStamped
 from ros.harness import COMPILE_S, PATIENT, Robot, until
+from ros.twists import to_command, to_twist
 from std_msgs.msg import String
 
 from ros2_vistars.core.robot import STOP, Command
 from ros2_vistars.io.config_file import load_config
-from ros2_vistars.ros.convert import to_command, to_twist
 
 
 def sets_off(robot, process):

@@ -5,9 +5,10 @@ from pathlib import Path
 import pytest
 from geometry_msgs.msg import Twist, TwistStamped
 from ros.harness import PATIENT, Robot, until
+from ros.twists import to_twist
 
 from ros2_vistars.core.robot import STOP, Command
-from ros2_vistars.ros.convert import to_header, to_twist
+from ros2_vistars.ros.convert import to_header
 from ros2_vistars.ros.inbox import qos
 
 AHEAD = Command(0.1, 0.0)

@@ -13,13 +13,13 @@ from rcl_interfaces.srv import DescribeParameters, GetParameters, SetParameters
 from rclpy.parameter import Parameter
 from ros.harness import PATIENT, Robot, running, until
 from ros.mixes import moves_when_halted
+from ros.twists import to_twist
 from sensor_msgs.msg import Image, LaserScan
 from visualization_msgs.msg import MarkerArray
 
 from ros2_vistars.core.pose import wrap
 from ros2_vistars.core.robot import STOP, Command
 from ros2_vistars.pipeline import WIRING
-from ros2_vistars.ros.convert import to_twist
 from ros2_vistars.ros.inbox import qos
 
 

@@ -9,8 +9,8 @@ from rclpy.duration import Duration
 from rclpy.node import Node
 
 from ros2_vistars.core.robot import STOP, Command
-from ros2_vistars.ros import names
-from ros2_vistars.ros.convert import BASE_FRAME, to_header, to_twist
+from ros2_vistars.ros import cdr, names
+from ros2_vistars.ros.convert import BASE_FRAME
 from ros2_vistars.ros.inbox import qos, release_destroyed, type_name
 
 MONITORS = ("_ros2cli", "rosbag2", "rqt", "foxglove", "plotjuggler")  # they copy our type
@@ -57,8 +57,8 @@ class CmdVelPublisher:
     def send(self, command: Command, stamp_s: float) -> None:
         """Publish one command."""
         stamped = self._publisher.msg_type is TwistStamped
-        header = to_header(stamp_s, BASE_FRAME) if stamped else None
-        self._publisher.publish(to_twist(command, header))
+        header = (stamp_s, BASE_FRAME) if stamped else None
+        self._publisher.publish(cdr.twist(command, header))
 
     def send_last_zeros(self, stamp_s: float) -> None:
         """Stop the robot, and wait briefly until the base has acknowledged it."""

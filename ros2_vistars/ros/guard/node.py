@@ -14,7 +14,6 @@ from ros2_vistars.core.faults import Fault, FaultKind
 from ros2_vistars.core.guarding import Directive, GuardReport
 from ros2_vistars.ros import cdr, codec, names, parameters
 from ros2_vistars.ros.claim import Claim
-from ros2_vistars.ros.convert import to_command
 from ros2_vistars.ros.guard.cmd_vel import CmdVelPublisher
 from ros2_vistars.ros.guard.link import DIRECTIVE_QOS
 from ros2_vistars.ros.inbox import Inbox, MatchedInbox, qos
@@ -102,15 +101,15 @@ class GuardNode:
         for data in self._odometry.take_raw():
             if cdr.odometry(data)[0].is_sound:
                 guard.odometry.hear(now)
-        for message in self._teleop.take():
-            guard.hear_teleop(to_command(message), now)
-        requests = self._requests.take()
-        for message in requests:
-            guard.hear_request(to_command(message), now)
+        for command in self._teleop.take_commands():
+            guard.hear_teleop(command, now)
+        requests = self._requests.take_commands()
+        for command in requests:
+            guard.hear_request(command, now)
         for message in self._speed_limits.take() if self._speed_limits else ():
             guard.hear_speed_limit(message.data, now)
-        for message in self._planner.take():
-            guard.hear_planner(to_command(message), now)
+        for command in self._planner.take_commands():
+            guard.hear_planner(command, now)
         return bool(requests)
 
     def _follow_graph(self, now: Instant) -> None:

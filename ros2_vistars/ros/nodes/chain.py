@@ -14,8 +14,7 @@ from ros2_vistars.core.errors import VistarsError
 from ros2_vistars.core.faults import Fault, FaultKind
 from ros2_vistars.core.records import Order, Sensed
 from ros2_vistars.pipeline import warm_up
-from ros2_vistars.ros import names
-from ros2_vistars.ros.convert import to_header, to_twist
+from ros2_vistars.ros import cdr, names
 from ros2_vistars.ros.inbox import qos
 from ros2_vistars.ros.nodes.exchange import OrderInbox, RecordInboxes
 from ros2_vistars.ros.nodes.mission import MissionInterface
@@ -129,9 +128,7 @@ class Chain:
             request = step.records[_LAST].request
             fresh = time.monotonic() - self._now_s < self._hung_s
             if self._requests and request is not None and fresh:
-                self._requests.publish(
-                    to_twist(request, to_header(step.key.stamp_s, setup.base_frame))
-                )
+                self._requests.publish(cdr.twist(request, (step.key.stamp_s, setup.base_frame)))
             if self._mission:
                 self._mission.after_step(step.records)
         for stage in self._stages:

@@ -14,9 +14,9 @@ from ros2_vistars.core.faults import Fault, FaultKind
 from ros2_vistars.core.records import Events, Frame
 from ros2_vistars.io.calibration import read_calibration
 from ros2_vistars.io.images import ImageDecoder
-from ros2_vistars.io.messages import stamp_s, to_lens
+from ros2_vistars.io.messages import to_lens
 from ros2_vistars.io.tf_tree import TfTree
-from ros2_vistars.ros import names
+from ros2_vistars.ros import cdr, names
 from ros2_vistars.ros.inbox import MatchedInbox, type_name
 from ros2_vistars.ros.sensors.events import EventFeed
 from ros2_vistars.ros.session import Period
@@ -25,6 +25,7 @@ from ros2_vistars.stages.guard.watchdog import Instant, Watchdog
 _LOG = logging.getLogger(__name__)
 _INFO_GRACE_S = 1.0  # camera_info may be discovered after the images
 _TRY_OTHER_S = 2.0
+_RECHECK_S = 1.0
 
 
 def camera_info_topics(node: Node) -> list[str]:
@@ -71,8 +72,9 @@ class CameraFeed:
         self._info_due_s: float | None = None
         self._decoder = ImageDecoder(config.camera.working_pixels)
         self._watchdog = Watchdog(config.guard)
+        self._recheck = Period(_RECHECK_S)
         self._survey = Period(_TRY_OTHER_S)
-        self.message: Image | CompressedImage | None = None  # the newest
+        self.message: cdr.RawImage | cdr.CompressedImage | None = None  # the newest
         self._stamp_s: float | None = None
         self._problem = ""  # with the last message
         self._hint = ""  # from the graph
@@ -118,11 +120,12 @@ class CameraFeed:
         return replace(window, mount=mount) if mount else window
 
     def _take_frame(self, now: Instant) -> Frame | None:
-        for message in self.inbox.take() if self.inbox else ():
-            self.message = message
+        compressed = self.inbox is not None and self.inbox.kind is CompressedImage
+        for data in self.inbox.take_raw() if self.inbox else ():
+            self.message = message = cdr.image(data, compressed)
             if self._waits_for_info(now):
                 return None
-            before_s, self._stamp_s = self._stamp_s, stamp_s(message.header)
+            before_s, self._stamp_s = self._stamp_s, message.stamp_s
             if self._stamp_s == before_s:
                 self._problem = "its frames all carry one stamp: restart the camera's driver"
                 return None
@@ -133,12 +136,14 @@ class CameraFeed:
                 return None
             self._problem = ""
             self._watchdog.hear(now)
-            mount = self._tree.camera_mount(message.header.frame_id)
+            mount = self._tree.camera_mount(message.frame_id)
             return picture.to_frame(self._stamp_s, self._file_lens or self._info_lens, mount)
         return None
 
     def match(self, now: Instant) -> None:
         """Follow the publishers. Raw is preferred, and a topic that stays silent is given up."""
+        if not (self._watchdog.stale(now) or self._recheck.due(now)):
+            return  # all is well, and asking the graph costs as much as a frame
         self._info = next((info for info in self._infos if info.match()), self._info)
         self._read_info()
         self.matched = True

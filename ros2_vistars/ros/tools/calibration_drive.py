@@ -7,7 +7,7 @@ from contextlib import ExitStack
 
 from geometry_msgs.msg import TwistStamped
 from rclpy.node import Node
-from std_msgs.msg import Header, String
+from std_msgs.msg import String
 
 from ros2_vistars.calibration.manoeuvre import Manoeuvre
 from ros2_vistars.calibration.survey import Survey
@@ -17,8 +17,8 @@ from ros2_vistars.core.faults import Fault, FaultKind
 from ros2_vistars.core.guarding import Verb
 from ros2_vistars.core.robot import STOP
 from ros2_vistars.doctor.findings import Verdict
-from ros2_vistars.ros import names, parameters
-from ros2_vistars.ros.convert import BASE_FRAME, to_header, to_twist
+from ros2_vistars.ros import cdr, names, parameters
+from ros2_vistars.ros.convert import BASE_FRAME
 from ros2_vistars.ros.guard.link import GuardLink
 from ros2_vistars.ros.guard.supervisor import GuardSupervisor
 from ros2_vistars.ros.inbox import Inbox, qos
@@ -89,17 +89,17 @@ class _Driver:
                     command = manoeuvre.step(self._time_s(), motion.pose)
                     if command is None:
                         return
-                    self._requests.publish(to_twist(command, self._header()))
+                    self._requests.publish(cdr.twist(command, self._header()))
                     survey.add(sensed)
         finally:
-            self._requests.publish(to_twist(STOP, self._header()))
+            self._requests.publish(cdr.twist(STOP, self._header()))
 
     def _time_s(self) -> float:
         now = self._listener.now
         return now.steady_s if now.sim_s is None else now.sim_s
 
-    def _header(self) -> Header:
-        return to_header(self._session.ros_time_s(), BASE_FRAME)
+    def _header(self) -> tuple[float, str]:
+        return self._session.ros_time_s(), BASE_FRAME
 
     def _give_way(self) -> None:
         """Give way to a signal, to a person, and to a drive of `vistars run`."""

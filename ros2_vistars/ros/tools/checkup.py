@@ -74,7 +74,9 @@ class _Survey:
             no_frames = "no frames came: start the camera's driver, or listen longer with --seconds"
             yield fault_of("camera", trouble.reason if trouble else no_frames)
         elif message is not None:
-            yield ok("encoding", getattr(message, "encoding", "") or message.format)
+            yield ok(
+                "encoding", getattr(message, "encoding", None) or getattr(message, "format", "")
+            )
             yield from graph_checks.check_camera_qos(
                 self._node, self.camera.topic, len(message.data)
             )

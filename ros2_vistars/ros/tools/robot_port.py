@@ -20,7 +20,6 @@ from ros2_vistars.core.robot import STOP, Command
 from ros2_vistars.ros import names
 from ros2_vistars.ros.convert import (
     BASE_FRAME,
-    to_command,
     to_header,
     to_image,
     to_pose_message,
@@ -84,8 +83,8 @@ class CmdVelSubscriber:
 
     def command(self) -> Command:
         """Return the command in force."""
-        for message in self.inbox.take():
-            self._command = to_command(message)
+        for command in self.inbox.take_commands():
+            self._command = command
         return self._command
 
 
