@@ -1,9 +1,10 @@
-"""The mushroom body against the same network in Brian2's C++ standalone mode, on one thread.
+"""The retinotopic mushroom body against the same network in Brian2's C++ standalone mode.
 
     pip install . brian2 "numpy<2.3" && python benchmarks/brian2_peer.py
 
 Both get the retinal images of a simulated 4 m run. The script prints how many spikes agree, and
-Brian2's time over ours. Brian2's time leaves out its compiling and its set-up.
+Brian2's time over ours, on one thread.
+Brian2's time leaves out its compiling and its set-up.
 """
 
 import math
@@ -15,13 +16,15 @@ import brian2 as b2
 import numpy as np
 
 from ros2_vistars.config import Config
-from ros2_vistars.core.route import CLUSTERS, KINDS, TAPS
+from ros2_vistars.core.route import CLUSTERS, TAPS
 from ros2_vistars.evaluation.routes.mushroom_body import BURST_S, SPEED_M_S, retinal_run
-from ros2_vistars.stages.route import circuit
-from ros2_vistars.stages.route.network import Axons, KenyonCells
-from ros2_vistars.stages.route.plasticity import learn
-from ros2_vistars.stages.route.retina import COLUMNS, ROWS
+from ros2_vistars.models.mushroom_body import Axons, KenyonCells, Synapses, circuit, learn
+from ros2_vistars.models.mushroom_body.circuit import COLUMNS, ROWS
+from ros2_vistars.models.mushroom_body.spikes import STEP_MS
+from ros2_vistars.stages.route.retina import floor_row
 
+SETTINGS = Config().mushroom
+KINDS = SETTINGS.cells_per_cluster
 GAP_M = SPEED_M_S * BURST_S
 KC_COUNT = circuit.CLUSTER_COUNT * KINDS
 TRIES = 3
@@ -29,7 +32,7 @@ TRIES = 3
 
 def tau(tau_ms: float) -> b2.Quantity:
     """Return the time constant with which an Euler step decays exactly."""
-    return circuit.STEP_MS / (1 - math.exp(-circuit.STEP_MS / tau_ms)) * b2.ms
+    return STEP_MS / (1 - math.exp(-STEP_MS / tau_ms)) * b2.ms
 
 
 def late(operation: b2.BrianObject, order: int) -> None:
@@ -46,10 +49,10 @@ def front_layers(images: list, wiring: np.ndarray) -> tuple[b2.Network, b2.Neuro
         2 * ROWS * COLUMNS,
         "dv/dt = (current - a - v) / tau : 1\nda/dt = -a / tau_a : 1\ncurrent : 1",
         threshold="v > 1",
-        reset=f"v = 0; a += {circuit.PN_ADAPTATION}",
+        reset=f"v = 0; a += {SETTINGS.pn_adaptation}",
         method="euler",
         namespace={
-            "tau": tau(circuit.PN_TAU_MS),
+            "tau": tau(SETTINGS.pn_tau_ms),
             "tau_a": tau(circuit.PN_ADAPTATION_TAU_MS),
             "image": b2.TimedArray(currents, dt=burst),
         },
@@ -62,10 +65,10 @@ def front_layers(images: list, wiring: np.ndarray) -> tuple[b2.Network, b2.Neuro
         KC_COUNT,
         "dv/dt = -v / tau : 1\ntrace : 1\nfired : 1\ncut : 1\n"
         "best : 1 (linked)\nquiet : 1 (linked)",
-        threshold=f"v > {circuit.KC_THRESHOLD} and v >= best and quiet == 0",
+        threshold=f"v > {SETTINGS.kc_threshold} and v >= best and quiet == 0",
         reset="fired = 1; quiet = 1",
         method="euler",
-        namespace={"tau": tau(circuit.KC_TAU_MS), "kept": math.exp(-GAP_M / circuit.TRACE_SPAN_M)},
+        namespace={"tau": tau(SETTINGS.kc_tau_ms), "kept": math.exp(-GAP_M / SETTINGS.stdp_span_m)},
     )
     for name in ("best", "quiet"):
         setattr(kcs, name, b2.linked_var(clusters, name, index=np.arange(KC_COUNT) // KINDS))
@@ -85,29 +88,20 @@ def front_layers(images: list, wiring: np.ndarray) -> tuple[b2.Network, b2.Neuro
     return b2.Network(pns, clusters, kcs, inputs), kcs
 
 
-def add_stdp(network: b2.Network, kcs: b2.NeuronGroup) -> None:
-    """Add plastic links between the KCs of each cluster."""
-    links = b2.Synapses(kcs, kcs, "w : 1", on_pre="w -= trace_post", on_post="w += trace_pre")
-    links.connect(j=f"k for k in range(i - i % {KINDS}, i - i % {KINDS} + {KINDS}) if k != i")
-    late(links.pre, 2)
-    late(links.post, 2)
-    network.add(links)
-
-
 def add_compartment(
-    network: b2.Network, kcs: b2.NeuronGroup, synapses: np.ndarray, lobes: np.ndarray
+    network: b2.Network, kcs: b2.NeuronGroup, synapses: Synapses, lobes: np.ndarray
 ) -> b2.SpikeMonitor:
     """Add one learnt compartment with its six MBONs, and return their monitor."""
-    post, pre = (part.ravel().astype(int) for part in (synapses & 15, synapses >> 4))
+    post, pre = (part.ravel().astype(int) for part in synapses)
     first = np.arange(circuit.CLUSTER_COUNT) * KINDS - 1
     links = b2.Synapses(kcs, kcs)
     links.connect(i=(first + pre)[pre > 0], j=(first + post)[pre > 0])
-    cutting = f"cut_post = int(trace_pre > {circuit.CUTTING_TRACE})"
+    cutting = f"cut_post = int(trace_pre > {SETTINGS.cutting_trace})"
     links.run_regularly(cutting, dt=BURST_S * b2.second, when="before_groups")
     mbons = b2.NeuronGroup(
         3 * circuit.LOBES,
         "dv/dt = -v / tau : 1",
-        threshold=f"v > {circuit.MBON_THRESHOLD}",
+        threshold=f"v > {SETTINGS.mbon_threshold}",
         reset="v = 0",
         method="euler",
         namespace={"tau": tau(circuit.MBON_TAU_MS)},
@@ -137,12 +131,12 @@ def start_brian() -> None:
     b2.prefs.core.default_float_dtype = np.float32
     b2.prefs.devices.cpp_standalone.extra_make_args_unix = []
     b2.BrianLogger.log_level_error()
-    b2.defaultclock.dt = circuit.STEP_MS * b2.ms
+    b2.defaultclock.dt = STEP_MS * b2.ms
 
 
-def brian_time_s(network: b2.Network, bursts: int, folder: str) -> float:
+def brian_time_s(network: b2.Network, duration_s: float, folder: str) -> float:
     """Run it, and return the least CPU time of its main loop."""
-    network.run(bursts * BURST_S * b2.second, namespace={})
+    network.run(duration_s * b2.second, namespace={})
     b2.device.build(directory=folder, run=False)
     times_s = []
     for _ in range(TRIES):
@@ -162,44 +156,40 @@ def our_time_s(job: Callable[[], object]) -> float:
 
 
 def main() -> None:
-    """Compare spikes and time, recalling and learning."""
+    """Compare spikes and time, while one compartment is recalled."""
     images, _, field = retinal_run(1000, 0, Config())
-    wiring = circuit.draw_wiring()
-    cells, gaps_m = KenyonCells(wiring), np.full(len(images), GAP_M)
+    cells = KenyonCells(SETTINGS)
 
-    def our_learning() -> np.ndarray:
-        return learn(np.array([cells.fire(image).kinds for image in images]), gaps_m)
+    kinds = np.array([cells.fire(image).kinds for image in images])
+    synapses = learn(kinds, len(images) // 2, GAP_M, SETTINGS)
 
     def our_recall() -> list:
-        axons, responses = Axons(field), []
+        axons, responses = Axons(SETTINGS, floor_row(field)), []
         for image in images:
             burst = cells.fire(image)
             responses.append(axons.respond(burst, synapses))
             axons.remember(burst, GAP_M)
         return responses
 
-    synapses = our_learning()[len(images) // 2]
-    for name, job in (("recalling", our_recall), ("learning", our_learning)):
-        start_brian()
-        network, kcs = front_layers(images, wiring)
-        if job is our_recall:
-            spikes = b2.SpikeMonitor(kcs)
-            late(spikes, 4)
-            network.add(spikes)
-            mbons = add_compartment(network, kcs, synapses, Axons(field).lobes)
-        else:
-            add_stdp(network, kcs)
-        with tempfile.TemporaryDirectory() as folder:
-            theirs_s, ours_s = brian_time_s(network, len(images), folder), our_time_s(job)
-            if job is our_recall:
-                compare([cells.fire(image) for image in images], spikes)
-                counts = sum(response.spikes for response in our_recall()).ravel().tolist()
-                print(f"MBON spikes: ours {counts}, Brian2's {mbons.count[:].tolist()}")
-        each_ms = 1e3 / len(images)
-        print(
-            f"{name}: {theirs_s / ours_s:.1f} x Brian2 {b2.__version__} "
-            f"({ours_s * each_ms:.3f} ms a burst against {theirs_s * each_ms:.3f})"
+    start_brian()
+    network, kcs = front_layers(images, cells.wiring)
+    spikes = b2.SpikeMonitor(kcs)
+    late(spikes, 4)
+    network.add(spikes)
+    mbons = add_compartment(network, kcs, synapses, Axons(SETTINGS, floor_row(field)).lobes)
+    with tempfile.TemporaryDirectory() as folder:
+        theirs_s, ours_s = (
+            brian_time_s(network, len(images) * BURST_S, folder),
+            our_time_s(our_recall),
         )
+        compare([cells.fire(image) for image in images], spikes)
+        counts = sum(response.spikes for response in our_recall()).ravel().tolist()
+        print(f"MBON spikes: ours {counts}, Brian2's {mbons.count[:].tolist()}")
+    each_ms = 1e3 / len(images)
+    print(
+        f"{theirs_s / ours_s:.1f} x Brian2 {b2.__version__} "
+        f"({ours_s * each_ms:.3f} ms a burst against {theirs_s * each_ms:.3f})"
+    )
 
 
 def compare(bursts: list, monitor: b2.SpikeMonitor) -> None:

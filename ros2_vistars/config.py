@@ -8,6 +8,7 @@ from typing import Any
 
 from ros2_vistars.core.contours.settings import ContoursSettings
 from ros2_vistars.core.errors import SettingError
+from ros2_vistars.core.mushroom import MushroomSettings
 from ros2_vistars.core.robot import RobotSettings
 from ros2_vistars.core.settings import Spec, Value
 from ros2_vistars.stages.flow.settings import FlowSettings
@@ -38,6 +39,7 @@ class Config:
     segmentation: SegmentationSettings = SegmentationSettings()
     memory: MemorySettings = MemorySettings()
     route: RouteSettings = RouteSettings()
+    mushroom: MushroomSettings = MushroomSettings()
     target: TargetSettings = TargetSettings()
     mission: MissionSettings = MissionSettings()
     steering: SteeringSettings = SteeringSettings()

@@ -14,7 +14,7 @@ from ros2_vistars.core.looming import Looming
 from ros2_vistars.core.obstacles import Mover, Segments, Surroundings
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.core.robot import STOP, Command
-from ros2_vistars.core.route import Route
+from ros2_vistars.core.route_graph import RouteGraph
 from ros2_vistars.core.spikes import from_columns
 from ros2_vistars.stages.flow.stage import FlowStage
 from ros2_vistars.stages.guard.stepped import SteppedGuard
@@ -45,7 +45,7 @@ WIRING = (
          takes=("view", "flow", "motion"), gives="segments"),
     Wire("memory", lambda c: MemoryStage(c.memory, c.robot),
          takes=("view", "motion", "segments"), gives="surroundings"),
-    Wire("route", lambda c: RouteStage(c.route, c.contours),
+    Wire("route", lambda c: RouteStage(c.route, c.contours, c.mushroom),
          takes=("order", "view", "motion", "surroundings"), takes_late=("intent",), gives="cue"),
     Wire("recognition", lambda c: RecognitionStage(c.target),
          takes=("order", "view", "motion"), takes_late=("intent",), gives="sighting"),
@@ -117,9 +117,14 @@ class Pipeline:
             return Step(**usual, command=command, extras={n: now[n] for n in self._extras})
         return Step(**now, command=command)
 
-    def taught(self) -> Route:
-        """Return what the latest teaching has learnt."""
-        return next(stage for _, stage in self._stages if isinstance(stage, RouteStage)).taught()
+    @property
+    def routes(self) -> RouteStage:
+        """The route stage, which marks places and keeps what drives have learnt."""
+        return next(stage for _, stage in self._stages if isinstance(stage, RouteStage))
+
+    def taught(self) -> RouteGraph:
+        """Return the route graph with what the latest teaching has learnt."""
+        return self.routes.taught()
 
 
 def warm_up(config: Config) -> None:

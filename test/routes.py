@@ -4,6 +4,7 @@ import functools
 from dataclasses import replace
 
 from ros2_vistars.config import Config
+from ros2_vistars.core.pose import Pose
 from ros2_vistars.evaluation.drives.drivers import PipelineDriver
 from ros2_vistars.evaluation.routes.trials import Lesson, repeat, teach
 from ros2_vistars.sim.builtin import BuiltinWorld
@@ -26,7 +27,22 @@ def taught(legs=BEND, seed=SEED):
     course = Course(furnished(seed, legs), legs, 0.16)
     world, driver = world_and_driver(course.scene, 0, seed)
     path_m = teach(world, course, driver)
-    return Lesson(course, driver.pipeline.taught(), path_m, [])
+    return Lesson(course, driver.pipeline.taught(), path_m, [], world.truth.pose)
+
+
+@functools.cache
+def branched():
+    """BEND, and on another day a branch that leaves it after 0.65 m and is marked `desk`."""
+    lesson, legs = taught(), (Leg(0.55), Leg(0.0, -1.57), Leg(0.6))
+    course = Course(replace(lesson.course.scene, start=Pose(0.1)), legs, 0.18)
+    world, driver = world_and_driver(course.scene, 2)
+    teach(world, course, driver, graph=lesson.route)
+    driver.pipeline.routes.mark("desk")
+    return driver.pipeline.taught(), world.truth.pose
+
+
+def network():
+    return branched()[0]
 
 
 def repeated(lesson, scene, seed=SEED, **mount_changes):

@@ -2,10 +2,13 @@
 
 import argparse
 import json
+from pathlib import Path
 
 from ros2_vistars.cli.recording_options import add_recording, progress
 from ros2_vistars.config import Config
-from ros2_vistars.io.route_file import is_route_file
+from ros2_vistars.core.errors import SettingError
+from ros2_vistars.io.output import replacing, result_file
+from ros2_vistars.io.route_file import is_route_file, read_route
 from ros2_vistars.io.summary import Summary, summarise
 
 
@@ -13,12 +16,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Add this command's options."""
     add_recording(parser)
     parser.add_argument("--json", action="store_true", help="print one JSON object")
+    parser.add_argument("--out", type=Path, metavar="FILE.svg", help="also draw a route file there")
+    parser.add_argument("--force", action="store_true", help="replace an earlier drawing")
 
 
 def run(args: argparse.Namespace, config: Config) -> int:
     """Print the summary."""
     if is_route_file(args.recording):
         return _describe_route(args)
+    if args.out:
+        raise SettingError(f"--out draws a route file, and {args.recording} is not one")
     summary = summarise(args.recording, args.topic, args.fps, progress, config)
     if args.json:
         topics = [topic._asdict() for topic in summary.topics]
@@ -30,9 +37,17 @@ def run(args: argparse.Namespace, config: Config) -> int:
 
 def _describe_route(args: argparse.Namespace) -> int:
     from ros2_vistars.io.route_summary import route_rows, summarise_route
+    from ros2_vistars.viz.route_map import svg_map, text_map
 
-    facts = summarise_route(args.recording)
-    print(json.dumps(facts, indent=2) if args.json else "\n".join(_table(route_rows(facts))))
+    graph = read_route(args.recording)
+    if args.out:
+        if args.out.suffix.lower() != ".svg":
+            raise SettingError(f"--out is {args.out}: end it in .svg")
+        with replacing(result_file(args.out, args.force)) as draft:
+            draft.write_text(svg_map(graph), encoding="utf-8")
+    facts = summarise_route(args.recording, graph)
+    lines = [*_table(route_rows(facts)), "", *text_map(graph)]
+    print(json.dumps(facts, indent=2) if args.json else "\n".join(map(printable, lines)))
     return 0
 
 

@@ -28,6 +28,7 @@ COMMANDS = {
     "replay": "run the stages on a recording, with no ROS",
     "teach": "learn a route from a recording",
     "info": "say what a recording or a route file holds",
+    "route": "rename or remove a route file's places, or remove one of its routes",
     "flow": "write the dense flow between two images",
     "compare": "score several flow methods on the same frames of a recording",
     "tune": "fit a motion detector to footage or simulated drives, and write a config",

@@ -14,7 +14,7 @@ from ros2_vistars.cli.recording_options import add_recording, progress
 from ros2_vistars.config import Config
 from ros2_vistars.core.errors import RouteError
 from ros2_vistars.core.records import Order, Sensed, State, Task
-from ros2_vistars.core.route import Route
+from ros2_vistars.core.route_graph import RouteGraph
 from ros2_vistars.io.activity import writing_activity
 from ros2_vistars.io.output import replacing_all, results_folder
 from ros2_vistars.io.recording import open_recording
@@ -92,7 +92,7 @@ def wander(pipeline: Pipeline, frames: Iterable[Sensed]) -> Iterator[Step]:
         yield step
 
 
-def repeat(pipeline: Pipeline, frames: Iterable[Sensed], route: Route) -> Iterator[Step]:
+def repeat(pipeline: Pipeline, frames: Iterable[Sensed], route: RouteGraph) -> Iterator[Step]:
     """Step through frames as if repeating, and carry on whenever the route is found again."""
     order = Order(1, Task.REPEAT, route=route)
     for sensed in frames:
@@ -100,7 +100,8 @@ def repeat(pipeline: Pipeline, frames: Iterable[Sensed], route: Route) -> Iterat
         if step.cue.status and step.cue.status.state is State.FAULT:
             raise RouteError(step.cue.status.reason)
         state = step.intent.status.state
-        is_over = state is State.ARRIVED and step.cue.along_m > route.length_m - 0.5
+        left_m = step.cue.path.length_m - step.cue.along_m if step.cue.path else 0.0
+        is_over = state is State.ARRIVED and left_m < 0.5
         if math.isfinite(step.cue.progress) and not (state.moves or is_over or step.view.fault):
             order = Order(order.serial + 1, Task.REPEAT, route=route)
         yield step

@@ -13,7 +13,8 @@ from ros2_vistars.core.arrays import Bytes, Doubles, Floats, Longs, Words
 from ros2_vistars.core.camera import Camera, Lens, Mount
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.core.robot import Command
-from ros2_vistars.core.route import Burst, Route
+from ros2_vistars.core.route import Burst, RoutePath
+from ros2_vistars.core.route_graph import RouteGraph
 from ros2_vistars.core.self_motion import HeadingCells, WheelSlip
 
 if TYPE_CHECKING:
@@ -64,6 +65,7 @@ class Task(Enum):
     WANDER = "wander"
     TEACH = "teach"
     REPEAT = "repeat"
+    VISIT = "visit"
     SEEK = "seek"
 
 
@@ -73,12 +75,13 @@ class Order:
 
     serial: int = 0
     task: Task = Task.STOP
-    goal_m: tuple[float, float] = (0.0, 0.0)  # in odometry's frame
-    route: Route | None = None  # to repeat
+    goal_m: tuple[float, float] = (0.0, 0.0)  # in odometry's frame, or in that of `place`
+    route: RouteGraph | None = None  # to repeat, to visit a place of, or to add a taught route to
     pictures: tuple[Bytes, ...] = ()  # grey, of the target to seek
-    yaw_rad: float | None = None  # the heading to end a goal with, in odometry's frame
+    yaw_rad: float | None = None  # the heading to end a goal with, in the same frame
     teaching: bool = False  # the route is learnt while this order is carried out
     in_map: bool = False  # the goal and its heading are in the corrected frame instead
+    place: str = ""  # to visit
 
 
 @dataclass(frozen=True)
@@ -240,9 +243,10 @@ class Cue:
     status: Status | None = None
     familiarity: float = math.nan  # from 0 to 1, at the latest look
     progress: float = math.nan  # from 0 to 1; unknown until the route is recognised
-    pose: Pose | None = None  # the best guess at the robot's, in the route's frame
+    pose: Pose | None = None  # the best guess at the robot's, in the frame of `path`
     along_m: float = 0.0  # and how far along the path that is
-    look_round: bool = False  # nothing ahead is familiar, so turn on the spot
+    path: RoutePath | None = None  # to drive along
+    turn_rad: float | None = None  # stand, and turn towards this bearing to look
     spikes: Burst | None = None  # if the network ran at this step
     drives: bool = True  # false with no odometry, when the route is only recognised
 
@@ -278,6 +282,7 @@ class Intent:
     retreat: bool = False  # back away over floor that was just crossed
     detour: bool = False  # it has left its route, to pass something
     rejoined_m: float = math.nan  # how far along the route that detour has just come out
+    shut: bool = False  # it has just found no way on along its route, and asks for another
     path_m: Floats | None = None  # (points, 2) the planned path, in the frame of `Surroundings`
 
 

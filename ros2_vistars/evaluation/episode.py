@@ -136,7 +136,7 @@ def _miss_m(truth: Truth, order: Order, scene: Scene) -> float:
     """A goal is judged by odometry, as it was given, and a route's end by where it truly is."""
     if order.task is Task.SEEK:
         return 0.0  # which thing it stopped at is for the caller to judge
-    if order.task is Task.REPEAT and scene.goal_m:
+    if order.task in (Task.REPEAT, Task.VISIT) and scene.goal_m:
         return truth.pose.distance_m(*scene.goal_m)
     return truth.odometry.distance_m(*order.goal_m)
 

@@ -15,7 +15,7 @@ from ros2_vistars.sim.scene import Scene, Solid
 from ros2_vistars.sim.ways import CRUISE_M_S
 
 _STEP_M = 0.02
-_BERTH_M = 0.35  # from the path to any furniture
+BERTH_M = 0.35  # from the path to any furniture
 _WALL_M = 1.2
 _SQUARE_M_PER_PIECE = 2.2
 
@@ -41,11 +41,11 @@ class Course:
         return _trace(self.scene.start, self.legs)
 
 
-def make_course(seed: int, length_m: float | None = None) -> Course:
+def make_course(seed: int, length_m: float | None = None, loops: bool = True) -> Course:
     """Return a route of 15 to 30 m, unless told. Odd seeds are plain, and every third is a loop."""
     rng = np.random.default_rng([seed, 44])
     drawn_m, pace = rng.uniform((15.5, 0.5), (29.0, 1.0)).tolist()
-    legs = _draw_legs(rng, length_m or drawn_m, loop=seed % 3 == 0 and length_m is None)
+    legs = _draw_legs(rng, length_m or drawn_m, loop=loops and seed % 3 == 0 and length_m is None)
     return Course(furnished(seed, legs), legs, CRUISE_M_S * pace)
 
 
@@ -61,7 +61,7 @@ def furnished(seed: int, legs: tuple[Leg, ...]) -> Scene:
     for place in rng.uniform(low_m + 0.3, high_m - 0.3, (int(5 * wanted), 2)):
         if len(places) < wanted and all(math.dist(place, other) > 0.9 for other in places):
             piece = (decor.chair if rng.random() < 0.2 else decor.box)((place[0], place[1]))
-            if _gap_m(piece[0], points) > _BERTH_M:
+            if gap_m(piece[0], points) > BERTH_M:
                 places.append(place)
                 solids += piece
     scene = decor.room(tuple(low_m), tuple(high_m), solids, tuple(_trace(Pose(), legs)[-1, :2]))
@@ -79,12 +79,17 @@ def another_day(course: Course, seed: int) -> Scene:
     return replace(scene, light=light, start=scene.start.then(aside))
 
 
+def relit(scene: Scene, seed: int) -> Scene:
+    """Return the scene with another day's light, and the same start."""
+    return replace(another_day(Course(scene, ()), seed), start=scene.start)
+
+
 def elsewhere(course: Course, seed: int) -> Scene:
     """Return another day's scene with the start on open floor, at least 0.6 m off the route."""
     rng, points_m = np.random.default_rng([seed, 45]), course.poses()[:, :2]
     while True:
         place_m = rng.uniform(points_m.min(axis=0) - 0.7, points_m.max(axis=0) + 0.7, (1, 2))
-        clear = all(_gap_m(solid, place_m) > _BERTH_M for solid in course.scene.solids)
+        clear = all(gap_m(solid, place_m) > BERTH_M for solid in course.scene.solids)
         if clear and np.linalg.norm(points_m - place_m, axis=1).min() > 0.6:
             start = Pose(place_m[0, 0], place_m[0, 1], rng.uniform(-math.pi, math.pi))
             return replace(another_day(course, seed), start=start)
@@ -103,7 +108,7 @@ def obstructed(course: Course, scene: Scene, seed: int, count: int = 3) -> Scene
         if len(boxes) == count or not in_sight or min(pose.distance_m(*at) for at in taken_m) < 1.3:
             continue
         sides_m = (np.array([pose.to_world(0.0, left_m)]) for left_m in (-0.55, 0.55))
-        if any(all(_gap_m(solid, side) > 0.3 for solid in scene.solids) for side in sides_m):
+        if any(all(gap_m(solid, side) > 0.3 for solid in scene.solids) for side in sides_m):
             boxes += decor.box(pose.to_world(0.0, decor.rng.uniform(-0.1, 0.1)))
     return replace(scene, solids=(*scene.solids, *boxes))
 
@@ -150,7 +155,7 @@ def _trace(start: Pose, legs: tuple[Leg, ...]) -> Doubles:
     return np.array(poses)
 
 
-def _gap_m(solid: Solid, points_m: Doubles) -> float:
+def gap_m(solid: Solid, points_m: Doubles) -> float:
     """Return how near any of the points comes to a solid's rectangle."""
     local = (points_m - solid.pose[:2]) @ (1, 1j) * np.exp(-1j * solid.pose.yaw_rad)
     along_m = np.maximum(np.abs(local.real) - solid.length_m / 2, 0.0)

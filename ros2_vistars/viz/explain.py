@@ -65,7 +65,7 @@ def _course(step: Step) -> str:
         going = f"Turning {_side(chosen_rad)}"
     if abs(wrap(chosen_rad - aim_rad)) > _NOTICEABLE_RAD and (repeller := _repeller(step)):
         return f"{going}, to keep away from {repeller}."
-    if step.cue.look_round:
+    if step.cue.turn_rad is not None:
         return f"{going}, to look for a familiar view."
     if step.intent.detour:
         return f"{going}, on a detour round something that blocks the route."

@@ -8,8 +8,8 @@ import numpy as np
 
 from ros2_vistars.core.arrays import Doubles, Floats
 from ros2_vistars.core.pose import Pose
-from ros2_vistars.core.records import State
-from ros2_vistars.core.route import Burst, Route
+from ros2_vistars.core.records import State, Task
+from ros2_vistars.core.route import Burst, RoutePath
 from ros2_vistars.pipeline import Step
 from ros2_vistars.viz.explain import LANE_M, Reasons, reasons
 from ros2_vistars.viz.snapshot import Snapshot
@@ -93,7 +93,7 @@ class History:
         self._closest: _Seen | None = None
         self.closest_pass: ClosestPass | None = None
         self.has_odometry = False
-        self.route: Route | None = None
+        self.route: RoutePath | None = None
         self.bursts: _Thinned[tuple[float, Burst]] = _Thinned(MAX_BURSTS)
         self._burst_count = 0
 
@@ -106,7 +106,7 @@ class History:
         self._samples.offer(self.steps, lambda: _sample(seen))
         self._moments.offer(self.steps, lambda: _moment(seen))
         self.steps += 1
-        self.route = step.order.route
+        self.route = step.cue.path or self.route
         self.has_odometry |= step.view.pose is not None
         distance_m = _nearest_m(step) if clearance_m is None else clearance_m
         if distance_m < (self.closest_pass.distance_m if self.closest_pass else math.inf):
@@ -168,7 +168,7 @@ def _ttc_s(step: Step) -> float:
 
 def _believed(step: Step) -> Pose | None:
     """On a route, the path is drawn in the route's frame."""
-    if step.order.route is None:
+    if step.order.task not in (Task.REPEAT, Task.VISIT):
         return step.view.pose
     return step.cue.pose if math.isfinite(step.cue.progress) else None
 

@@ -1,9 +1,10 @@
 // The spike raster: a sample of Kenyon cells over the whole run, and every one in the present burst.
 
-const KINDS = 14; // cells in a cluster, of which one at most fires in a burst
 const BURST_MS = 25;
 const SAMPLED_EVERY = 41; // clusters, which spreads the sample over the retina
 const BURSTS = run.bursts.map(({ t, kinds, steps }) => ({ t, kinds: bytes(kinds), steps: bytes(steps) }));
+// Cells in a cluster, of which one at most fires in a burst.
+const KINDS = BURSTS.reduce((most, { kinds }) => Math.max(most, ...kinds), 2);
 
 function rasterKey() {
   const clusters = BURSTS[0].kinds.length, sampled = Math.ceil(clusters / SAMPLED_EVERY) * KINDS;

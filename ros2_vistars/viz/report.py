@@ -54,5 +54,5 @@ class Report:
     def _plan(self, outlines: Sequence[Doubles], goal_m: tuple[float, float] | None) -> Plan:
         route, taught_m = self._history.route, self._taught_m
         if route and taught_m is None:
-            taught_m = route.path_m.astype(float)
+            taught_m = route.points_m.astype(float)
         return Plan.of(self._history.samples(), outlines, goal_m, taught_m)

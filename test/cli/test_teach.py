@@ -48,12 +48,15 @@ def test_real_event_counts_are_joined_part_way_and_others_are_lost(data, tmp_pat
     route = tmp_path / "route.npz"
     assert vistars("teach", write_folder(tmp_path / "taught", taught), "--route", route) == 0
     frames = np.arange(90, 200, 2)
-    progress, _ = replayed(write_folder(tmp_path / "query", query[frames]), route, tmp_path / "a")
+    progress, rows = replayed(
+        write_folder(tmp_path / "query", query[frames]), route, tmp_path / "a"
+    )
     assert np.mean(np.abs(199 * progress - (frames - 4)) <= 9) > 0.85
+    assert rows[20]["state"] == "repeating"
     with np.load(data / "routes/office_events/test001_part0.npz") as stored:
         office = write_folder(tmp_path / "office", stored["frames"][200:800:10])
     progress, rows = replayed(office, route, tmp_path / "b")
-    assert np.isnan(progress).mean() > 0.9 and rows[-1]["state"] == "lost"
+    assert np.isnan(progress).mean() > 0.98 and rows[-1]["state"] != "repeating"
 
 
 def test_an_earlier_route_is_replaced_only_when_asked(folder, tmp_path, capsys):
@@ -62,7 +65,9 @@ def test_an_earlier_route_is_replaced_only_when_asked(folder, tmp_path, capsys):
     assert vistars("teach", folder, "--route", route) == 1
     assert "--force" in capsys.readouterr().err and route.read_text() == "mine"
     assert vistars("teach", folder, "--route", route, "--force") == 0
-    assert len(read_route(route).poses) == 20
+    assert read_route(route).compartments == 20
+    assert vistars("teach", folder, "--route", route, "--add") == 0
+    assert [len(each.outward) for each in read_route(route).routes] == [20, 20]
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
@@ -77,7 +82,7 @@ def test_a_signal_saves_what_was_learnt(folder, tmp_path, monkeypatch, ending):
 
     monkeypatch.setattr(teach, "progress", interrupted)
     assert vistars("teach", folder, "--route", tmp_path / "route.npz") == 128 + ending
-    assert len(read_route(tmp_path / "route.npz").poses) == 8
+    assert read_route(tmp_path / "route.npz").compartments == 8
 
 
 @pytest.mark.parametrize(

@@ -49,7 +49,6 @@ def test_teach_fail_to_save_retry_repeat_and_interrupt(tmp_path):
         file.parent.unlink()
         assert robot.call("vistars/stop").success and 0.65 < read_route(file).length_m < 0.9
         end = robot.world.truth.pose
-        assert "route.overwrite" in robot.call("vistars/teach").message
 
         by_hand(robot, 0.7, -0.2)
         familiarity = robot.listen(Float32, "vistars/familiarity")

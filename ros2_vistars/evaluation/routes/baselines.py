@@ -16,10 +16,12 @@ from ros2_vistars.core.obstacles import Surroundings
 from ros2_vistars.core.pose import Pose, wrap
 from ros2_vistars.core.records import Cue, Order, Sensed, State, Status, View
 from ros2_vistars.core.robot import STOP, Command
-from ros2_vistars.core.route import Route
+from ros2_vistars.core.route import Compartments
+from ros2_vistars.core.route_graph import RouteGraph, Spot
 from ros2_vistars.stages.ingest.stage import IngestStage
 from ros2_vistars.stages.mission.stage import MissionStage
-from ros2_vistars.stages.route.track import Track
+from ros2_vistars.stages.route.atlas import Atlas
+from ros2_vistars.stages.route.track import Track, progress
 from ros2_vistars.stages.steering.stage import SteeringStage
 
 _SIZE, _PATCH, _SHIFT = (115, 44), (9, 9), 35
@@ -45,25 +47,25 @@ def _match(view: View, image: Floats, snapshot: Floats) -> tuple[float, float]:
     return float(scores.max()), math.atan(shift_px / view.camera.focal_px)
 
 
-Correct = Callable[[Route, Sequence[Floats], Track, View, float], Pose]
+Correct = Callable[[Compartments, Sequence[Floats], Track, View, float], Pose]
 
 
-def by_odometry(_: Route, __: Sequence[Floats], track: Track, *___: object) -> Pose:
+def by_odometry(_: Compartments, __: Sequence[Floats], track: Track, *___: object) -> Pose:
     """Correct nothing."""
     return track.pose
 
 
 def by_correlation(
-    route: Route, snapshots: Sequence[Floats], track: Track, view: View, step_s: float
+    taught: Compartments, snapshots: Sequence[Floats], track: Track, view: View, step_s: float
 ) -> Pose:
     """Nudge heading by the shift of the snapshots on either side, and progress by their match.
 
     This is the method of Dall'Osto, Fischer and Milford (2021).
     """
-    image, nearest = patch_normalised(view.image), track.nearest_compartment()
+    image, nearest = patch_normalised(view.image), track.atlas.nearest(track.spot)
     near = range(max(nearest - 2, 0), min(nearest + 3, len(snapshots)))
     matches = np.array([_match(view, image, snapshots[index]) for index in near])
-    steps = np.array([Pose(*route.poses[i].tolist()).since(track.pose) for i in near])
+    steps = np.array([Pose(*taught.poses[i].tolist()).since(track.pose) for i in near])
     weights = np.maximum(matches[:, 0] - _NOISE_CORRELATION, 0.0)
     closeness = np.maximum(1 - np.hypot(steps[:, 0] / 0.22, steps[:, 2] / 0.5), 0.0) * (weights > 0)
     turn_rad = closeness @ (matches[:, 1] + steps[:, 2]) / max(closeness.sum(), 1e-6)
@@ -74,13 +76,13 @@ def by_correlation(
 
 
 def by_perfect_memory(
-    route: Route, snapshots: Sequence[Floats], track: Track, view: View, step_s: float
+    taught: Compartments, snapshots: Sequence[Floats], track: Track, view: View, step_s: float
 ) -> Pose:
     """Take the heading of the best-matching snapshot near by, and its place if that is another."""
-    image, nearest = patch_normalised(view.image), track.nearest_compartment()
+    image, nearest = patch_normalised(view.image), track.atlas.nearest(track.spot)
     near = range(max(nearest - _WINDOW, 0), min(nearest + _WINDOW + 1, len(snapshots)))
     (_, turn_rad), best = max((_match(view, image, snapshots[index]), index) for index in near)
-    x_m, y_m, yaw_rad = route.poses[best].tolist()
+    x_m, y_m, yaw_rad = taught.poses[best].tolist()
     place = track.pose[:2] if abs(best - nearest) <= 1 else (x_m, y_m)
     return Pose(place[0], place[1], wrap(yaw_rad + turn_rad))
 
@@ -96,26 +98,40 @@ class SnapshotDriver:
     """Repeats a route by odometry and one of `CORRECTIONS`, with a snapshot a compartment."""
 
     def __init__(
-        self, config: Config, route: Route, snapshots: Sequence[Floats], correct: Correct
+        self, config: Config, graph: RouteGraph, snapshots: Sequence[Floats], correct: Correct
     ) -> None:
-        self._route, self._snapshots, self._correct = route, snapshots, correct
+        self._graph, self._snapshots, self._correct = graph, snapshots, correct
         self._ingest, self._robot = IngestStage(config.camera, config.events), config.robot
         self._mission = MissionStage(config.mission, config.robot)
         self._steering = SteeringStage(config.steering, config.robot)
-        self._track = Track(route, Pose(), 0.0, Pose())
+        self._track: Track | None = None
         self._last: View | None = None
 
     def step(self, sensed: Sensed, order: Order) -> tuple[Command, Status]:
         """Return the next command."""
-        view, track = self._ingest.step(sensed), self._track
+        view, route = self._ingest.step(sensed), self._graph.routes[0]
         if view.pose is None:
             return STOP, Status(State.STARTING, "waiting for odometry")
+        if self._track is None:
+            self._track = Track(
+                Atlas(self._graph, view.camera), Spot(0, 0.0, Pose()), Pose(1, 1, 1)
+            )
+            self._track.is_led = True
+        track = self._track
         last, self._last = self._last or view, view
         track.advance(view.pose.since(last.pose or view.pose))
+        track.along_m, track.aside_m = progress(
+            route.path, track.pose, track.along_m, track.aside_m, True
+        )
         if not view.fault:
             step_s = view.stamp_s - last.stamp_s
-            track.pose = self._correct(self._route, self._snapshots, track, view, step_s)
-        cue = Cue(Status(State.REPEATING, "on the way"), pose=track.pose, along_m=track.along_m)
+            track.filter.pose = self._correct(route.outward, self._snapshots, track, view, step_s)
+        cue = Cue(
+            Status(State.REPEATING, "on the way"),
+            pose=track.pose,
+            along_m=track.along_m,
+            path=route.path,
+        )
         around = Surroundings(view.pose, np.empty((0, 2), np.float32), (), math.inf)
         intent = self._mission.step(order, view, around, cue)
         request = self._steering.step(intent, around).request or STOP

@@ -7,28 +7,37 @@ is read. The KCs fire throughout the first run, so the stretch has a past to lin
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
 from ros2_vistars.config import Config
-from ros2_vistars.core.arrays import Bytes, Doubles, Floats, Mask
+from ros2_vistars.core.arrays import Doubles, Floats, Mask
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.core.robot import Command
 from ros2_vistars.core.route import Burst, Field
 from ros2_vistars.evaluation.studies import Figure, Setup
+from ros2_vistars.models.mushroom_body import (
+    Axons,
+    KenyonCells,
+    MushroomSettings,
+    Response,
+    Synapses,
+    learn,
+)
+from ros2_vistars.models.mushroom_body.circuit import STEPS
+from ros2_vistars.models.mushroom_body.retinotopic import CONTROL, PLACE, SEQUENCE
+from ros2_vistars.models.mushroom_body.spikes import STEP_MS
 from ros2_vistars.sim.builtin import BuiltinWorld
 from ros2_vistars.sim.routes import Leg, furnished, rig_for
 from ros2_vistars.stages.ingest.stage import IngestStage
-from ros2_vistars.stages.route import circuit
-from ros2_vistars.stages.route.network import CONTROL, PLACE, SEQUENCE, Axons, KenyonCells, Response
-from ros2_vistars.stages.route.plasticity import learn
-from ros2_vistars.stages.route.retina import Retina, field_of
+from ros2_vistars.stages.route.retina import Retina, field_of, floor_row
 from ros2_vistars.viz.chart import can_draw
 from ros2_vistars.viz.mushroom_plot import Panel, mbon_figure
 
 RUN_M, SPEED_M_S = 4.0, 0.2
-BURST_S = circuit.STEPS * circuit.STEP_MS / 1000
+BURST_S = STEPS * STEP_MS / 1000
 STRETCHES_M = [(start, length) for start in (0.0, 2.0) for length in (0.4, 1.0, 2.0)]
 PLOT = "mushroom-body.svg"
 
@@ -51,11 +60,12 @@ def study(setup: Setup) -> Iterator[Figure]:
             "reversed": _Run(second.bursts[::-1], second.along_m[::-1], second.field),
         }
         kinds, panels = np.array([burst.kinds for burst in first.bursts]), []
-        learnable = learn(kinds, np.full(len(kinds), SPEED_M_S * BURST_S))
+        settings = setup.config.mushroom
+        learnable = [learn(kinds, i, SPEED_M_S * BURST_S, settings) for i in range(len(kinds))]
         for start_m, length_m in STRETCHES_M:
-            synapses = learnable[_within(first, start_m, length_m)]
+            synapses = list(compress(learnable, _within(first, start_m, length_m)))
             for name, run in plays.items():
-                responses = _replay(run, synapses)
+                responses = _replay(run, synapses, settings)
                 for reading, values in _readings(responses).items():
                     area = auc(values, _within(run, start_m, length_m))
                     scores.setdefault((name, reading), []).append(area)
@@ -90,16 +100,17 @@ def retinal_run(seed: int, day: int, config: Config) -> tuple[list[Floats], Doub
 
 def _traverse(seed: int, day: int, config: Config) -> _Run:
     images, along_m, field = retinal_run(seed, day, config)
-    return _Run(list(map(KenyonCells(circuit.draw_wiring()).fire, images)), along_m, field)
+    return _Run(list(map(KenyonCells(config.mushroom).fire, images)), along_m, field)
 
 
 def _within(run: _Run, start_m: float, length_m: float) -> Mask:
     return (run.along_m >= start_m) & (run.along_m < start_m + length_m + 0.01)
 
 
-def _replay(run: _Run, synapses: Bytes) -> list[Response]:
-    depressed = np.where(synapses & 15, synapses & 15, 255).reshape(len(synapses), -1)
-    axons, responses = Axons(run.field), []
+def _replay(run: _Run, synapses: list[Synapses], settings: MushroomSettings) -> list[Response]:
+    depressed = np.array([each.depressed.ravel() for each in synapses])
+    depressed[depressed == 0] = 255  # so that a silent cluster matches nothing
+    axons, responses = Axons(settings, floor_row(run.field)), []
     for burst in run.bursts:
         quietest = (depressed == burst.kinds.ravel()).sum(axis=1, dtype=np.uint16).argmax()
         responses.append(axons.respond(burst, synapses[quietest]))

@@ -10,8 +10,9 @@ import numpy as np
 
 from ros2_vistars.config import Config
 from ros2_vistars.core.arrays import Doubles, Floats
+from ros2_vistars.core.pose import Pose
 from ros2_vistars.core.records import Order, Task
-from ros2_vistars.core.route import Route
+from ros2_vistars.core.route_graph import RouteGraph
 from ros2_vistars.evaluation.drives.drivers import PipelineDriver
 from ros2_vistars.evaluation.drives.trials import SIMULATORS
 from ros2_vistars.evaluation.episode import Driver, Outcome, run_episode
@@ -30,9 +31,10 @@ class Lesson(NamedTuple):
     """A course, and what teaching it gave."""
 
     course: Course
-    route: Route
+    route: RouteGraph
     path_m: Doubles  # (n, 2) where the robot truly went
     snapshots: list[Floats]  # for the peers
+    end: Pose = Pose()  # where the robot truly stopped
 
 
 class Repetition(NamedTuple):
@@ -43,12 +45,16 @@ class Repetition(NamedTuple):
 
 
 def teach(
-    world: World, course: Course, driver: Driver, watch: Callable[[Truth], None] | None = None
+    world: World,
+    course: Course,
+    driver: Driver,
+    watch: Callable[[Truth], None] | None = None,
+    graph: RouteGraph | None = None,
 ) -> Doubles:
     """Drive a course by hand while a driver learns it, and return the true path."""
     path_m = [world.truth.pose[:2]]
     for command in guide(world, course):
-        driver.step(world.step(command), Order(1, Task.TEACH))
+        driver.step(world.step(command), Order(1, Task.TEACH, route=graph))
         path_m.append(world.truth.pose[:2])
         if watch:
             watch(world.truth)
@@ -62,9 +68,10 @@ def lesson(
     simulator: str = "builtin",
     length_m: float | None = None,
     sensor: str = "frames",
+    loops: bool = True,
 ) -> Lesson:
     """Teach a seed's course. The studies of one run share the result."""
-    course = make_course(seed, length_m)
+    course = make_course(seed, length_m, loops)
     rig = fitted(rig_for(seed, 0, rate_hz=TEACHING_HZ), sensor)
     driver, snapshots = PipelineDriver(rig.told(config)), []
 
@@ -74,13 +81,13 @@ def lesson(
 
     with closing(SIMULATORS[simulator](course.scene, rig)) as world:
         path_m = teach(sensing(world, sensor), course, driver, keep_snapshot)
-    return Lesson(course, driver.pipeline.taught(), path_m, snapshots)
+    return Lesson(course, driver.pipeline.taught(), path_m, snapshots, world.truth.pose)
 
 
 def repeat(
     world: World,
     driver: Driver,
-    route: Route,
+    route: RouteGraph,
     taught_m: Doubles,
     watch: Callable[[Truth], None] | None = None,
 ) -> Repetition:

@@ -65,7 +65,10 @@ def _timed(seed: int, config: Config, taught: Lesson, rate_hz: float, copies: in
     warm_up(config)
     driver = PipelineDriver(config)
     twins = [
-        (RouteStage(config.route), MissionStage(config.mission, config.robot))
+        (
+            RouteStage(config.route, mushroom=config.mushroom),
+            MissionStage(config.mission, config.robot),
+        )
         for _ in range(copies)
     ]
     costs_s: list[float] = []

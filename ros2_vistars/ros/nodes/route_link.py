@@ -8,7 +8,6 @@ from std_msgs.msg import UInt8MultiArray
 
 from ros2_vistars.core.camera import Camera
 from ros2_vistars.core.errors import RouteError, VistarsError
-from ros2_vistars.core.route import Route
 from ros2_vistars.ros import codec, names
 from ros2_vistars.ros.inbox import Inbox, qos
 from ros2_vistars.ros.nodes.exchange import to_bytes
@@ -53,9 +52,9 @@ class RemoteRouteStore:
         self._unsaved = False  # a stop must not wait for the route node unless it has to
         self.teaching = False
 
-    def begin(self) -> None:
+    def begin(self, camera: Camera | None = None) -> None:
         """Start teaching."""
-        self._call("begin")
+        self._call("begin", camera)
         self._unsaved = True
 
     def save(self) -> str:
@@ -65,10 +64,9 @@ class RemoteRouteStore:
         self._unsaved = False
         return saved
 
-    def load(self, camera: Camera | None) -> Route:
-        """Return the route to repeat."""
-        route: Route = self._call("load", camera)
-        return route
+    def load(self, camera: Camera | None) -> None:
+        """Make ready for an order to repeat."""
+        self._call("load", camera)
 
     def _call(self, name: str, *arguments: Any) -> Any:
         if not self._calls.get_subscription_count():

@@ -107,9 +107,9 @@ class Services:
             if task is Task.SEEK:
                 order = Order(task=task, pictures=read_pictures(mission.config.target.pictures))
             if task is Task.TEACH:
-                routes.begin()
+                routes.begin(mission.camera)
             elif task is Task.REPEAT:
-                order = Order(task=task, route=routes.load(mission.camera))
+                routes.load(mission.camera)
             elif routes.teaching:
                 saved = routes.save()
         except VistarsError as error:

@@ -27,5 +27,6 @@ BEHAVIOURS: dict[Task, Callable[[Order, MissionSettings, RobotSettings], Behavio
     Task.GOAL: GoTo,
     Task.WANDER: Wander,
     Task.REPEAT: Repeat,
+    Task.VISIT: Repeat,
     Task.SEEK: Seek,
 }

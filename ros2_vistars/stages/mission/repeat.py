@@ -1,4 +1,4 @@
-"""Driving a taught route: tightly where it is clear, and round whatever stands on it."""
+"""Driving the route stage's path: tightly where it is clear, and round whatever stands on it."""
 
 import math
 from dataclasses import replace
@@ -8,21 +8,26 @@ import numpy as np
 
 from ros2_vistars.core.arrays import Doubles
 from ros2_vistars.core.obstacles import Surroundings
-from ros2_vistars.core.pose import Pose, wrap
-from ros2_vistars.core.records import Cue, Intent, Order, State, Status
+from ros2_vistars.core.pose import wrap
+from ros2_vistars.core.records import Cue, Intent, Order, State, Status, Task
 from ros2_vistars.core.robot import RobotSettings
-from ros2_vistars.core.route import PATH_STEP_M
+from ros2_vistars.core.route import PATH_STEP_M, RoutePath
 from ros2_vistars.stages.mission.navigator import Navigator
 from ros2_vistars.stages.mission.search import Way
 from ros2_vistars.stages.mission.settings import MissionSettings
 
-_PLANNED_M, _WATCHED_M = 3.0, 0.6  # of the path ahead: for a way back to it, and for obstacles
-_LOOKAHEAD_M, _CUT_M, _REACHED_M = 0.2, 0.015, 0.05
-_STRAYED_M = 0.15
-_CLEAR_RUN_M = 0.4
+_PLANNED_M = 3.0  # of the path ahead, in which a way back to it is sought
+_WATCHED_M = 0.6  # of the path ahead, in which an obstacle starts a detour
+_LOOKAHEAD_M = 0.2  # to the point that is steered for
+_CUT_M = 0.015  # by which that may cut a bend
+_REACHED_M = 0.05  # a corner this near counts as passed
+_STRAYED_M = 0.15  # from the path
+_CLEAR_RUN_M = 0.4  # of path beyond an obstacle, which a detour makes for
 _SLANT = 1.5  # a detour ends at a slant, so that an obstacle's unseen far side comes into view
-_LOOKING_RAD = 0.35  # a bearing that gives a turn slow enough to look by
-_FACING_WITHIN_RAD = 0.12
+_FACING_WITHIN_RAD = 0.03
+_APPROACHES = 3  # to the end, since the turn there may show that the robot has missed it
+_REROUTE_S = 1.0  # the route stage has this long to give another path
+_SHUT = Status(State.BLOCKED, "the route is shut: clear it, and give the order again")
 
 
 class _Rejoin(NamedTuple):
@@ -34,32 +39,43 @@ class Repeat:
     """Makes for a point a little way along the path from where the cue puts the robot."""
 
     def __init__(self, order: Order, settings: MissionSettings, robot: RobotSettings) -> None:
-        assert order.route is not None
-        self._route, self._settings, self._robot = order.route, settings, robot
-        self._navigator = Navigator(settings, robot)
+        self._settings, self._robot, self._may_reroute = settings, robot, order.task is Task.VISIT
+        self._begin(None)
+
+    def _begin(self, line: RoutePath | None) -> None:
+        self._line = line
+        self._navigator = Navigator(self._settings, self._robot)
         self._passed_m = 0.0  # neither a corner nor the start of a detour is driven to twice
         self._rejoin: _Rejoin | None = None
-        self._checked_s = -math.inf
-        self._at_end = False
+        self._checked_s, self._shut_s = -math.inf, math.inf
+        self._at_end, self._approaches = False, 0
 
     def step(self, stamp_s: float, around: Surroundings, cue: Cue) -> Intent:
         """Return the intent for one step."""
         assert cue.status is not None
-        if not cue.status.state.moves or cue.pose is None:
+        if cue.turn_rad is not None:
+            if self._rejoin is None:  # standing is not being stuck
+                self._navigator = Navigator(self._settings, self._robot)
+            return Intent(cue.status, stamp_s, cue.turn_rad, reach_m=0.02, hold=True)
+        if not cue.status.state.moves or cue.pose is None or cue.path is None:
             return Intent(cue.status, stamp_s, hold=True)
-        if cue.look_round:
-            self._navigator = Navigator(self._settings, self._robot)  # standing is not being stuck
-            return Intent(cue.status, stamp_s, _LOOKING_RAD, reach_m=0.02, hold=True)
+        if cue.path is not self._line:
+            self._begin(cue.path)
+        if stamp_s > self._shut_s:
+            is_over = stamp_s > self._shut_s + _REROUTE_S
+            return Intent(_SHUT if is_over else cue.status, stamp_s, reach_m=0.02, hold=True)
         if cue.along_m < self._passed_m - (_PLANNED_M if self._rejoin else 0.3):
             self._passed_m = 0.0
         from_m = max(cue.along_m, self._passed_m)
-        path = self._route.stretch_m(from_m, _PLANNED_M) @ (1, 1j)
+        path = cue.path.stretch_m(from_m, _PLANNED_M) @ (1, 1j)
         here = complex(*around.pose[:2])
         turn = np.exp(1j * (around.pose.yaw_rad - cue.pose.yaw_rad))
         path = here + (path - complex(*cue.pose[:2])) * turn
-        left_m = self._route.length_m - from_m
+        left_m = cue.path.length_m - from_m
         if self._has_arrived(left_m, abs(path[-1] - here)):
-            return self._finish(stamp_s, cue.pose, abs(path[-1] - here))
+            end_rad = cue.path.end_yaw_rad
+            turn_rad = 0.0 if end_rad is None else wrap(end_rad - cue.pose.yaw_rad)
+            return self._finish(stamp_s, cue.status, turn_rad, abs(path[-1] - here))
         if not 0 <= stamp_s - self._checked_s < 0.2:
             self._checked_s, self._rejoin = stamp_s, self._way_back(path, from_m, around)
         if self._rejoin:
@@ -69,13 +85,16 @@ class Repeat:
             aim = path[self._aim(path, here, from_m)]
             way = Way((aim.real, aim.imag), max(left_m, abs(path[-1] - here)), math.inf)
             intent = self._navigator.straight(way, stamp_s, around, cue.status)
-        if intent.status.state is State.BLOCKED:
-            return Intent(Status(State.BLOCKED, "the route is shut: clear it, and repeat"), stamp_s)
-        return intent
+        if intent.status.state is not State.BLOCKED:
+            return intent
+        if not self._may_reroute:
+            return Intent(_SHUT, stamp_s)
+        self._shut_s = stamp_s
+        return Intent(cue.status, stamp_s, reach_m=0.02, hold=True, shut=True)
 
     def _detour(self, to: _Rejoin, stamp_s: float, around: Surroundings, status: Status) -> Intent:
         """Make for the path. Past a hairpin, only getting there tells how much was left out."""
-        doing = Status(State.REPEATING, f"{status.reason}, making a detour")
+        doing = Status(status.state, f"{status.reason}, making a detour")
         intent = replace(self._navigator.toward(to.place_m, stamp_s, around, doing), detour=True)
         if around.pose.distance_m(*to.place_m) > _STRAYED_M:
             return intent
@@ -84,16 +103,19 @@ class Repeat:
 
     def _has_arrived(self, left_m: float, off_m: float) -> bool:
         within_m = self._settings.arrive_within_m * (2 if self._navigator.thwarted_s > 1 else 0.6)
-        self._at_end |= left_m < _LOOKAHEAD_M and off_m < within_m
+        if self._at_end and off_m > 1.5 * within_m and self._approaches < _APPROACHES:
+            self._at_end = False
+        elif not self._at_end and left_m < _LOOKAHEAD_M and off_m < within_m:
+            self._at_end, self._approaches = True, self._approaches + 1
         return self._at_end
 
-    def _finish(self, stamp_s: float, pose: Pose, off_m: float) -> Intent:
-        """Face the way that teaching ended."""
-        turn_rad = wrap(float(self._route.poses[-1, 2]) - pose.yaw_rad)
+    def _finish(self, stamp_s: float, status: Status, turn_rad: float, off_m: float) -> Intent:
+        """Face the way that the path ends."""
         if abs(turn_rad) > _FACING_WITHIN_RAD:
-            doing = Status(State.REPEATING, "turning at the end")
+            doing = Status(status.state, "turning at the end")
             return Intent(doing, stamp_s, turn_rad, reach_m=0.02, hold=True)
-        return Intent(Status(State.ARRIVED, f"{off_m:.2f} m from the end of the route"), stamp_s)
+        end = "the goal" if self._may_reroute else "the end of the route"
+        return Intent(Status(State.ARRIVED, f"{off_m:.2f} m from {end}"), stamp_s)
 
     def _aim(self, path: np.ndarray, here: complex, from_m: float) -> int:
         """Return the farthest point within the lookahead that cuts no corner."""

@@ -5,6 +5,7 @@ simulation only calls `step`. A live robot also calls `watch`, because there a f
 frame comes at all.
 """
 
+import math
 from collections import deque
 from dataclasses import replace
 
@@ -142,7 +143,8 @@ class MissionStage:
         self._stage_fault = view.fault or (motion.fault if motion else None)
         self._has_odometry |= _shows_odometry(view)
         if cue.status and not cue.drives and not self._has_odometry:
-            status = view.fault.status if view.fault else cue.status
+            # Event counts are nearly black, so a picture that was recognised is not blind.
+            status = view.fault.status if view.fault and math.isnan(cue.progress) else cue.status
             return Intent(status, view.stamp_s, hold=True)  # a video can only be recognised
 
         fault, before = self._fault(), self._before

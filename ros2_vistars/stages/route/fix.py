@@ -1,4 +1,4 @@
-"""From a scan round the expected viewpoint to a correction of the pose, with its doubt."""
+"""From a scan round the expected viewpoint to a correction of the pose, with its covariance."""
 
 import math
 from typing import NamedTuple
@@ -8,16 +8,24 @@ import numpy as np
 from ros2_vistars.core.arrays import Doubles, Floats
 from ros2_vistars.core.jit import kernel
 from ros2_vistars.core.pose import Pose
-from ros2_vistars.stages.route.scan import MOST_NOD, SHIFT_BLOCK, WIDEST_SHIFTS, Scanner
+from ros2_vistars.stages.route.scan import (
+    MOST_TILT_ROWS,
+    SHIFT_BLOCK,
+    WIDEST_SHIFTS,
+    Compartment,
+    Scanner,
+)
 
 _SHARPNESS = 0.05  # nats for each unit of summed drive
-_SDS = 2.4  # how much of the doubt a scan covers
-_LEAST_REACH_M, _MOST_REACH_M = 0.02, 0.4
+_SDS = 2.4  # standard deviations of the prior that a scan covers
+_LEAST_REACH_M = 0.02
+_MOST_REACH_M = 0.4  # from farther off, one view shares too little with the taught one
 _FINE_M = 0.018  # near floor looks different from this far away
 _STAGGER = np.array([0.7549, 0.5698])  # steps that fill a square evenly
 _CLEAR_SKYLINE = 0.22  # of mean drive
-_BAND_M = 0.09
-_FEWEST_STEPS, _MOST_STEPS = 2, 8  # to each side
+BAND_M = 0.09  # the width of steps aside that one warped view can stand for
+_FEWEST_STEPS = 2  # to each side
+_MOST_STEPS = 8
 
 
 class Fix(NamedTuple):
@@ -26,39 +34,40 @@ class Fix(NamedTuple):
     likeliest: Pose  # as seen from the compartment's viewpoint
     mean: Doubles  # (3,) the step to it from the expected pose
     spread: Doubles  # (3, 3)
+    is_coarse: bool = False  # the scan was too wide for `mean` to do the floor justice
 
 
 def locate(
-    scanner: Scanner, contrast: Floats, compartment: int, eye: Pose, prior: Doubles, look: int
+    scanner: Scanner, contrast: Floats, taught: Compartment, eye: Pose, prior: Doubles, look: int
 ) -> Fix:
     """Return the fix, given the expected pose and its covariance, in its own axes.
 
     A wide scan can step over the floor's narrow peak, so each look staggers its grid anew.
     """
     stagger = (look * _STAGGER + 0.5) % 1 - 0.5
-    fix, cell_m = _scan(scanner, contrast, compartment, eye, prior, stagger)
+    fix, cell_m = _scan(scanner, contrast, taught, eye, prior, stagger)
     if cell_m > _FINE_M:
         close = np.diag([cell_m / _SDS, cell_m / _SDS, 2 * scanner.column_rad]) ** 2
-        refined, _ = _scan(scanner, contrast, compartment, fix.likeliest, close, np.zeros(2))
-        return fix._replace(likeliest=refined.likeliest)
+        refined, _ = _scan(scanner, contrast, taught, fix.likeliest, close, np.zeros(2))
+        return fix._replace(likeliest=refined.likeliest, is_coarse=True)
     return fix
 
 
-def find_nod(scanner: Scanner, contrast: Floats, compartment: int, eye: Pose) -> float:
+def find_tilt(scanner: Scanner, contrast: Floats, taught: Compartment, eye: Pose) -> float:
     """Return how many rows lower the skyline lies than when taught, or 0 if it does not show."""
-    drives = scanner.nods(contrast, compartment, eye)
-    best = min(max(int(drives.argmax()), 1), 2 * MOST_NOD - 1)
+    drives = scanner.tilts(scanner.as_taught(contrast, taught, eye), taught)
+    best = min(max(int(drives.argmax()), 1), 2 * MOST_TILT_ROWS - 1)
     above, peak, below = drives[best - 1 : best + 2].tolist()
     if peak < _CLEAR_SKYLINE:
         return 0.0
     between = (below - above) / max(2 * (2 * peak - above - below), 1e-6)
-    return best - MOST_NOD + min(max(between, -1.0), 1.0)
+    return best - MOST_TILT_ROWS + min(max(between, -1.0), 1.0)
 
 
 def _scan(
     scanner: Scanner,
     contrast: Floats,
-    compartment: int,
+    taught: Compartment,
     eye: Pose,
     prior: Doubles,
     stagger: Doubles,
@@ -75,13 +84,13 @@ def _scan(
     # A step aside shears the floor's pattern, so each band of offsets gets its own warped view.
     bands = []
     for band in np.array_split(
-        offsets_m.reshape(2 * aside + 1, -1, 2), math.ceil(2 * reach_m[1] / _BAND_M)
+        offsets_m.reshape(2 * aside + 1, -1, 2), math.ceil(2 * reach_m[1] / BAND_M)
     ):
         left_m = float(band[:, 0, 1].mean())
         within_m = np.ascontiguousarray(band.reshape(-1, 2) - (0.0, left_m))
-        bands.append(
-            scanner.around(contrast, compartment, eye.then(Pose(0.0, left_m)), within_m, shifts)
-        )
+        shifted = eye.then(Pose(0.0, left_m))
+        warped = scanner.as_taught(contrast, taught, shifted)
+        bands.append(scanner.around(warped, taught, shifted, within_m, shifts))
     drive = np.concatenate(bands)
     graininess = np.diag(cell**2 / 12)
     best, mean, spread = _moments(

@@ -1,4 +1,4 @@
-"""Repeating with no odometry: each frame is one step, of unknown length, along the compartments."""
+"""Recognising a route with no odometry: each frame is one step, of unknown length, along it."""
 
 import math
 
@@ -6,73 +6,76 @@ import numpy as np
 
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.core.records import Cue, State, Status, View
-from ros2_vistars.core.route import Route
-from ros2_vistars.stages.route.network import Axons, KenyonCells
-from ros2_vistars.stages.route.retina import Retina
-from ros2_vistars.stages.route.scan import Scanner
+from ros2_vistars.stages.route.evidence import LEAST_CREDIBLE, sweep_evidence
+from ros2_vistars.stages.route.localiser import Localiser
+from ros2_vistars.stages.route.retina import is_blind, zoomed
 from ros2_vistars.stages.route.teacher import FRAME_M
 
-_STEPS = np.array([0.02, 0.25, 0.3, 0.2, 0.12, 0.06, 0.03, 0.02])  # from one back to six ahead
+# The chance of each step, from one compartment back onwards.
+_STEPS_BY_FRAMES = np.array([0.02, 0.22, 0.36, 0.2, 0.1, 0.05, 0.03, 0.02])
 _STEPS_BY_DISTANCE = np.array([0.01, 0.75, 0.2, 0.04])  # a compartment then lasts many frames
-_LEAVING, _JOINING = 1e-4, 0.02  # the chance, at a step, of leaving the route and of coming onto it
-_SHARPNESS = 25.0  # nats for each unit of mean drive
-_ABOVE_USUAL = 0.1  # of mean drive: what a match must beat the middling compartment by
-_FOLLOWED, _SWEPT = 60, 200
-_NEAR = 6
+_LEAVING = 1e-4  # the chance, at a step, of leaving the routes
+_JOINING = 0.02  # and of coming onto one
+_AT_START = 0.3  # the prior that a recording begins where the route did
+_ZOOMS = (0.84, 1.0, 1.19)  # sparse pictures are seldom taken from the taught distance
+_FOLLOWED = 40  # the likeliest compartments are scored at every frame
+_SWEPT = 100  # and this many of the rest, in turn
+_NEAR = 6  # compartments that count as one place
 
 _LOST = Status(State.LOST, "this view is not on the route")
 
 
-class FrameFollower:
-    """A hidden Markov model over the compartments, with one more state for being off the route."""
+class FrameReader:
+    """Weighs the localiser's belief by a sweep of each frame."""
 
-    def __init__(self, route: Route, view: View) -> None:
-        self.route = route
-        self._retina = Retina.for_route(view.camera, route)
-        self._scanner, self._cells, self._axons = (
-            Scanner(route, view.camera),
-            KenyonCells(route.wiring),
-            Axons(route.field),
-        )
-        count = len(route.poses)
-        self._belief = np.full(count, 0.3 / count)
-        self._belief[:_NEAR] += 0.3 / min(_NEAR, count)
-        self._frames = 0
+    def __init__(self, localiser: Localiser) -> None:
+        self._localiser, self._frames = localiser, 0
+        atlas, belief = localiser.atlas, localiser.belief
+        self._axons = atlas.new_axons()
+        first = atlas.route_starts[-2]
+        belief.mass[:], belief.off = _AT_START / len(atlas), 1 - 2 * _AT_START
+        belief.mass[first : first + _NEAR] += _AT_START / _NEAR
 
     def step(self, view: View) -> Cue:
         """Weigh one frame."""
-        self._retina = self._retina.through(view.camera, self.route)
-        contrast = self._retina(view.image, view.is_brightness)
-        belief, count = self._predicted(), len(self._belief)
-        stride = math.ceil(count / _SWEPT)
+        atlas, belief = self._localiser.atlas, self._localiser.belief
+        graph, count = atlas.graph, len(atlas)
+        steps = _STEPS_BY_FRAMES if graph.routes[-1].by_frames else _STEPS_BY_DISTANCE
+        belief.spread(steps, _LEAVING, _JOINING)
+        stride, followed = math.ceil(count / _SWEPT), min(_FOLLOWED, count)
         swept = np.arange(self._frames % stride, count, stride)
-        which = np.union1d(swept, np.argpartition(belief, -min(_FOLLOWED, count))[-_FOLLOWED:])
-        drives, yaws_rad = self._scanner.sweep(contrast, which.astype(np.int32))
-        usual = min(float(np.median(drives[np.isin(which, swept)])), 0.2)
-        elsewhere = max(1 - belief.sum(), _LEAVING)
-        belief[which] *= np.exp(_SHARPNESS * np.maximum(drives - usual - _ABOVE_USUAL, -0.1))
-        self._belief, self._frames = belief / (belief.sum() + elsewhere), self._frames + 1
+        which = np.union1d(swept, np.argpartition(belief.mass, -followed)[-followed:])
+        contrast = atlas.retina(view.image, view.is_brightness)
+        views = [zoomed(contrast, graph.field, zoom) for zoom in _ZOOMS]
+        scores, yaws_rad = np.stack(
+            [
+                atlas.scanner.sweep(each, atlas.table.kinds, which.astype(np.int32))
+                for each in views
+            ],
+            axis=1,
+        )
+        best = scores.max(axis=0)
+        belief.weigh(which, sweep_evidence(best, best[np.isin(which, swept)]))
+        self._frames += 1
 
-        best = int(self._belief[which].argmax())
-        compartment, turned = int(which[best]), Pose(0.0, 0.0, float(yaws_rad[best]))
-        burst = self._cells.fire(self._scanner.as_taught(contrast, compartment, turned))
-        response = self._axons.respond(burst, self.route.synapses[compartment])
+        likeliest = int(belief.mass[which].argmax())
+        index, zoom = int(which[likeliest]), int(scores[:, likeliest].argmax())
+        turned = Pose(yaw_rad=float(yaws_rad[zoom, likeliest]))
+        burst = atlas.cells.fire(
+            atlas.scanner.as_taught(views[zoom], atlas.compartment(index), turned)
+        )
+        familiarity = self._axons.respond(burst, atlas.synapses(index)).familiarity
         self._axons.remember(burst, FRAME_M)
-        if self._belief[max(compartment - _NEAR, 0) : compartment + _NEAR + 1].sum() < 0.5:
-            return Cue(_LOST, response.familiarity, spikes=burst, drives=False)
-        along_m, progress = float(self.route.along_m[compartment]), compartment / max(count - 1, 1)
-        if not self.route.by_frames and self.route.length_m:
-            progress = along_m / self.route.length_m
-        state = State.ARRIVED if compartment == count - 1 else State.REPEATING
+        is_blank = is_blind(view) and familiarity < LEAST_CREDIBLE
+        if is_blank or belief.mass[max(index - _NEAR, 0) : index + _NEAR + 1].sum() < 0.5:
+            return Cue(_LOST, familiarity, spikes=burst, drives=False)
+        number, along_m, _ = atlas.spot(index)
+        route, frame = graph.routes[number], index - atlas.route_starts[number]
+        progress = min(frame / max(len(route.outward) - 1, 1), 1.0)
+        if not route.by_frames and route.length_m:
+            progress = along_m / route.length_m
+        state = State.ARRIVED if frame == len(route.outward) - 1 else State.REPEATING
         status = Status(state, f"{progress:.0%} of the route, with no odometry to drive by")
         return Cue(
-            status, response.familiarity, progress, along_m=along_m, spikes=burst, drives=False
+            status, familiarity, progress, None, along_m, route.path, spikes=burst, drives=False
         )
-
-    def _predicted(self) -> np.ndarray:
-        count = len(self._belief)
-        spread = np.convolve(self._belief, _STEPS if self.route.by_frames else _STEPS_BY_DISTANCE)
-        belief = spread[1 : count + 1].copy()
-        belief[0] += spread[0]
-        belief[-1] += spread[count + 1 :].sum()
-        return belief * (1 - _LEAVING) + (_LEAVING + _JOINING * max(1 - belief.sum(), 0.0)) / count

@@ -14,16 +14,16 @@ from ros2_vistars.core.arrays import Bytes, Doubles, Floats
 from ros2_vistars.core.camera import Camera
 from ros2_vistars.core.errors import RouteError
 from ros2_vistars.core.records import State, View
-from ros2_vistars.core.route import Field, Route
-
-ROWS, COLUMNS = 44, 96
+from ros2_vistars.core.route import Field
+from ros2_vistars.core.route_graph import RouteGraph
+from ros2_vistars.models.mushroom_body.circuit import COLUMNS, ROWS
 
 _STEEPEST_SLOPE = 0.42  # steeper floor is gone within a compartment's length
-_FLOOR_SLOPE = -0.07
-_FAINTEST_CONTRAST = 0.02
-_FEWEST_EDGES = 1.5
-_LEAST_SHARED = 0.5
-_HEIGHT_RATIO = 1.5
+_FLOOR_SLOPE = -0.07  # sight lines that dip more than this mostly meet the floor
+_FAINTEST_CONTRAST = 0.02  # in log brightness; fainter shading is noise, and is not amplified
+_FEWEST_EDGES = 1.5  # the mean grey of an event image that shows anything
+_LEAST_SHARED = 0.5  # of the taught field, which another camera must see
+_HEIGHT_RATIO = 1.5  # by which another camera's height may differ
 
 
 def is_blind(view: View) -> bool:
@@ -85,38 +85,41 @@ class Retina:
         self._whole, self._part = cv2.convertMaps(small[..., 0], small[..., 1], cv2.CV_16SC2)
 
     @classmethod
-    def for_route(cls, camera: Camera, route: Route) -> "Retina":
-        """Return the retina through which this camera sees a route, if it can."""
-        retina = cls(camera, route.field)
-        if camera == route.camera:
-            return retina
-        shared = retina.covered.mean() / cls(route.camera, route.field).covered.mean()
-        if shared < _LEAST_SHARED:
-            raise RouteError(
-                f"this camera sees only {shared:.0%} of what the camera of {route.name} saw: "
-                "use that lens and tilt, or teach the route again"
-            )
-        now_m, then_m = camera.mount.height_m, route.camera.mount.height_m
-        if not 1 / _HEIGHT_RATIO <= now_m / then_m <= _HEIGHT_RATIO:
-            raise RouteError(
-                f"this camera is {now_m:.2f} m high and that of {route.name} was {then_m:.2f} m: "
-                "check camera.height_m, or teach the route again"
-            )
+    def for_graph(cls, camera: Camera, graph: RouteGraph) -> "Retina":
+        """Return the retina through which this camera sees a graph's routes, if it can."""
+        retina = cls(camera, graph.field)
+        for taught in {route.camera for route in graph.routes} - {camera}:
+            shared = retina.covered.mean() / max(cls(taught, graph.field).covered.mean(), 1e-6)
+            if shared < _LEAST_SHARED:
+                raise RouteError(
+                    f"this camera sees only {shared:.0%} of what the camera of {graph.name} saw: "
+                    "use that lens and tilt, or teach the route again"
+                )
+            now_m, then_m = camera.mount.height_m, taught.mount.height_m
+            if not 1 / _HEIGHT_RATIO <= now_m / then_m <= _HEIGHT_RATIO:
+                raise RouteError(
+                    f"this camera is {now_m:.2f} m high and that of {graph.name} was "
+                    f"{then_m:.2f} m: check camera.height_m, or teach the route again"
+                )
         return retina
-
-    def through(self, camera: Camera, route: Route) -> "Retina":
-        """Return this retina, or a new one if the camera has changed."""
-        return self if camera == self.camera else Retina.for_route(camera, route)
 
     def __call__(self, image: Bytes, is_brightness: bool = True) -> Floats:
         """Return the contrast (ROWS, COLUMNS): about 1 in size, and near 0 where it is blank."""
+        return self.contrast(self.light(image), is_brightness) * self.covered
+
+    def light(self, image: Bytes) -> Floats:
+        """Return the image on the cylinder, at twice the retina's resolution."""
         light: cv2.typing.MatLike = image.astype(np.float32)
         for _ in range(self._halvings):
             light = cv2.resize(light, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
         light = cv2.remap(
             light, self._whole, self._part, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
         )
-        light = cv2.resize(light, (COLUMNS, ROWS), interpolation=cv2.INTER_AREA)
+        return np.asarray(light, np.float32)
+
+    def contrast(self, fine: Floats, is_brightness: bool = True) -> Floats:
+        """Return the contrast of such an image."""
+        light = cv2.resize(fine, (COLUMNS, ROWS), interpolation=cv2.INTER_AREA)
         level = np.log(light / np.float32(light.mean() + 1e-3) + np.float32(0.25))
         smooth = _blurred(level, 1.0)
         slopes = (cv2.Sobel(smooth, cv2.CV_32F, *way, scale=0.25) for way in ((1, 0), (0, 1)))
@@ -124,13 +127,21 @@ class Retina:
         shading = smooth - _blurred(level, 4.0)
         band = np.where(self._is_floor | (not is_brightness), shading, edges - _blurred(edges, 4.0))
         spread = np.sqrt(_blurred(band * band, 4.0) + np.float32(_FAINTEST_CONTRAST**2))
-        return band / spread * self.covered
+        return band / spread
 
 
 def raised(contrast: Floats, rows: float) -> Floats:
     """Return a retinal image moved up by some rows."""
     shift = np.array([[1.0, 0.0, 0.0], [0.0, 1.0, -rows]])
     return np.asarray(cv2.warpAffine(contrast, shift, (COLUMNS, ROWS)), np.float32)
+
+
+def zoomed(contrast: Floats, field: Field, factor: float) -> Floats:
+    """Return a retinal image grown about the point straight ahead, as it is by an approach."""
+    row = ROWS * field.top_slope / (field.top_slope - field.bottom_slope) - 0.5
+    shift = (1 - factor) * np.array([[(COLUMNS - 1) / 2], [row]])
+    matrix = np.hstack([factor * np.eye(2), shift])
+    return np.asarray(cv2.warpAffine(contrast, matrix, (COLUMNS, ROWS)), np.float32)
 
 
 def _blurred(image: Floats, columns: float) -> Floats:

@@ -7,10 +7,11 @@ from ros2_vistars.core.settings import Settings, setting
 
 @dataclass(frozen=True)
 class RouteSettings(Settings):
-    """Where a route is kept, how densely it is learnt, and when the robot counts as lost."""
+    """Where routes are kept, how densely they are learnt, and when the robot counts as lost."""
 
-    file: str = setting("route.npz", "The route: read at `repeat`, and written at `stop`.")
-    overwrite: bool = setting(False, "Let teaching replace an existing `route.file`.")
+    file: str = setting("route.npz", "The routes and places: read at `repeat`, written at `stop`.")
+    overwrite: bool = setting(False, "Let teaching replace `route.file`, and not add to it.")
+    refresh: bool = setting(True, "Let a drive that arrives relearn views that have changed.")
     spacing_m: float = setting(0.22, "Travel between compartments, when teaching.", (0.05, 5.0))
     spacing_rad: float = setting(0.25, "Turn between compartments, when teaching.", (0.05, 0.5))
     search_m: float = setting(

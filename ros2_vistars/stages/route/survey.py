@@ -2,32 +2,32 @@
 
 import numpy as np
 
-from ros2_vistars.core.arrays import Bytes, Mask
+from ros2_vistars.core.arrays import Mask
 from ros2_vistars.core.route import Route
 
-_BLAND_CELLS = 100
-_ALIKE_SHARE = 0.4
-_APART_M, _APART_FRAMES = 1.5, 30
-_BLOCK = 512
+_BLAND_CELLS = 100  # of 600 clusters
+_ALIKE_SHARE = 0.4  # of their KCs, which two compartments have in common
+_APART_M = 1.5  # nearer compartments are expected to look alike
+_APART_FRAMES = 30
+_BLOCK = 512  # compartments that are compared with all the others at once
 
 Stretch = tuple[int, int]  # the first and last compartment
 
 
-def is_bland(synapses: Bytes) -> bool:
-    """Say if too few KCs fired in a compartment for it to be recognised."""
-    return bool(np.count_nonzero(synapses) < _BLAND_CELLS)
-
-
 def bland_stretches(route: Route) -> list[Stretch]:
-    """Return where the robot must go by odometry."""
-    return _runs(np.array([is_bland(synapses) for synapses in route.synapses]))
+    """Return where too few KCs fired to be recognised, so that the robot must go by odometry."""
+    return _runs(np.count_nonzero(route.outward.kinds, axis=(1, 2)) < _BLAND_CELLS)
 
 
 def alike_stretches(route: Route) -> list[tuple[Stretch, int]]:
     """Return each stretch that shares its KCs with a distant compartment, and one such."""
-    kinds = (route.synapses & 15).reshape(len(route.synapses), -1)
+    kinds = route.outward.kinds.reshape(len(route.outward), -1)
     counts = np.maximum(np.count_nonzero(kinds, axis=1), _BLAND_CELLS)
-    place = np.arange(len(kinds)) / _APART_FRAMES if route.by_frames else route.along_m / _APART_M
+    place = (
+        np.arange(len(kinds)) / _APART_FRAMES
+        if route.by_frames
+        else route.outward.along_m / _APART_M
+    )
     twins, shares = np.zeros(len(kinds), int), np.zeros(len(kinds))
     for first in range(0, len(kinds), _BLOCK):
         block = slice(first, first + _BLOCK)

@@ -1,50 +1,42 @@
-"""Sweeping all of a route's compartments for the present view, a slice at each frame."""
+"""Sweeping all the compartments for the present view, a slice at each frame."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from ros2_vistars.core.arrays import Floats
 from ros2_vistars.core.pose import Pose
-from ros2_vistars.stages.route.scan import Scanner
+from ros2_vistars.core.route_graph import Spot
+from ros2_vistars.stages.route.atlas import Atlas
 
-_SLICE, _KEPT = 250, 12
-_PROMISING_DRIVE = 0.1
-
-
-class _Sighting(NamedTuple):
-    drive: float
-    compartment: int
-    yaw_rad: float
-    odometry: Pose
+_SLICE = 250  # compartments
+_KEPT = 6
+_PROMISING = 2.5  # a sweep's score; unrelated views seldom reach it
 
 
 class Sweeper:
-    """Nominates places at which the robot may be."""
+    """Names spots at which the robot may be."""
 
-    def __init__(self, scanner: Scanner, compartments: int) -> None:
-        self._scanner, self._count = scanner, compartments
+    def __init__(self, atlas: Atlas) -> None:
+        self._atlas = atlas
         self._next = 0
-        self._sightings: list[_Sighting] = []
+        self._sightings: list[tuple[float, Spot, Pose]] = []  # with the score, and odometry then
         self.ticks = math.inf  # of the distance clock, since the last whole sweep
         self.has_swept = False
 
-    def sweep(self, contrast: Floats, odometry: Pose) -> list[tuple[int, Pose]]:
-        """Scan a slice. After the last, return the best compartments and the pose from each."""
-        which = np.arange(self._next, min(self._next + _SLICE, self._count), dtype=np.int32)
-        drives, yaws_rad = self._scanner.sweep(contrast, which)
-        self._sightings += [
-            _Sighting(drives[i], int(which[i]), float(yaws_rad[i]), odometry)
-            for i in drives.argsort()[-_KEPT:]
-            if drives[i] > _PROMISING_DRIVE
-        ]
-        self._next = (int(which[-1]) + 1) % self._count
+    def sweep(self, contrast: Floats, odometry: Pose) -> list[Spot]:
+        """Scan a slice. After the last, return the best spots, as the robot has moved on."""
+        atlas = self._atlas
+        which = np.arange(self._next, min(self._next + _SLICE, len(atlas)), dtype=np.int32)
+        scores, yaws_rad = atlas.scanner.sweep(contrast, atlas.table.kinds, which)
+        for i in scores.argsort()[-_KEPT:]:
+            if scores[i] > _PROMISING:
+                spot = atlas.spot(int(which[i]))
+                turned = spot.pose.then(Pose(yaw_rad=float(yaws_rad[i])))
+                self._sightings.append((float(scores[i]), spot._replace(pose=turned), odometry))
+        self._next = (int(which[-1]) + 1) % len(atlas)
         if self._next:
             return []
         best = sorted(self._sightings, reverse=True)[:_KEPT]
         self._sightings, self.ticks, self.has_swept = [], 0.0, True
-        return [
-            (seen.compartment, Pose(yaw_rad=seen.yaw_rad).then(odometry.since(seen.odometry)))
-            for seen in best
-        ]
+        return [spot._replace(pose=spot.pose.then(odometry.since(then))) for _, spot, then in best]

@@ -72,6 +72,16 @@ def test_joining_part_way_while_facing_away():
     assert outcome.success and outcome.distance_m < 1.6
 
 
+def test_a_repeat_at_the_end_stays_there():
+    outcome, _ = repeated(taught(), day(taught().end))
+    assert outcome.success and outcome.distance_m < 0.15
+
+
+def test_another_room_is_lost_without_a_step():
+    outcome, _ = repeated(taught(), furnished(SEED + 3, BEND))
+    assert outcome.ending == "lost" and outcome.distance_m < 0.05
+
+
 def test_a_knocked_camera_still_finds_the_way():
     assert repeated(taught(), day(Pose()), pitch_rad=0.03, yaw_rad=0.02).outcome.success
 
@@ -89,4 +99,6 @@ def test_a_route_taught_with_no_odometry_can_be_driven():
     world.step = lambda command: Sensed(with_odometry(command).frame)
     teach(world, lesson.course, driver)
     lesson = lesson._replace(route=driver.pipeline.taught())
-    assert lesson.route.by_frames and repeated(lesson, lesson.course.scene).outcome.success
+    assert (
+        lesson.route.routes[0].by_frames and repeated(lesson, lesson.course.scene).outcome.success
+    )
