@@ -47,6 +47,7 @@ nav:
       - plugins.md
   - The models:
       - models.md
+      - mushroom_body.md
       - detectors.md
       - glossary.md
   - Reference:
