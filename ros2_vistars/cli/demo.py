@@ -15,7 +15,9 @@ if TYPE_CHECKING:
     from ros2_vistars.sim.scene import Scene
     from ros2_vistars.viz.report import Report
 
-_REPORT, _ROUTE = "report.html", "route.npz"
+_REPORT = "report.html"
+_ROUTE = "route.npz"
+_MAP = "places.svg"
 _Drive = tuple["Report", "Scene", "Outcome", Path]
 
 
@@ -88,6 +90,19 @@ def _along_route(args: argparse.Namespace, config: Config) -> _Drive:
     return *teach_and_repeat(args.seed, config, folder / _ROUTE, opener, args.sensor), folder
 
 
+def _on_errands(args: argparse.Namespace, config: Config) -> _Drive:
+    from ros2_vistars.cli.route_demo import teach_and_run_errands
+    from ros2_vistars.io.route_file import read_route
+    from ros2_vistars.viz.route_map import svg_map
+
+    folder = results_folder(args.out, "demo", [_REPORT, _ROUTE, _MAP], args.force)
+    opener = partial(open_world, args.simulator, args.sensor)
+    drive = teach_and_run_errands(args.seed, config, folder / _ROUTE, opener, args.sensor)
+    with replacing(folder / _MAP) as draft:
+        draft.write_text(svg_map(read_route(folder / _ROUTE)), encoding="utf-8")
+    return *drive, folder
+
+
 def _to_target(args: argparse.Namespace, config: Config) -> _Drive:
     from ros2_vistars.cli.target_demo import PICTURES, photograph_and_seek
 
@@ -99,4 +114,4 @@ def _to_target(args: argparse.Namespace, config: Config) -> _Drive:
     return *photograph_and_seek(args.seed, config, folder, opener), folder
 
 
-_TASKS = {"goal": _to_goal, "route": _along_route, "target": _to_target}
+_TASKS = {"goal": _to_goal, "route": _along_route, "errands": _on_errands, "target": _to_target}

@@ -19,6 +19,7 @@ COMMANDS = {
     "demo": "drive a simulated Burger through the ROS nodes, and write a report",
     "run": "start the nodes and the guard against the robot that is on the topics",
     "go": "send a goal to a running stack, and wait until the robot arrives",
+    "mark": "name the spot where the robot stands, while teaching or on a known route",
     "doctor": "check a live robot or a bag, and give the fix for each fault",
     "calibrate": "find the camera's lens, mount and delay from a short drive",
     "guard": "start the guard alone, the only publisher of cmd_vel",

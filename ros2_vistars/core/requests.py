@@ -28,6 +28,13 @@ class CancelRequest(NamedTuple):
     request_id: str
 
 
+class MarkRequest(NamedTuple):
+    """Name the spot where the robot stands."""
+
+    request_id: str
+    name: str
+
+
 class Progress(NamedTuple):
     """How a request is going. The last one has an ending."""
 
@@ -38,7 +45,7 @@ class Progress(NamedTuple):
 
     @property
     def succeeded(self) -> bool:
-        """Whether the robot has arrived."""
+        """Whether the robot has arrived, or the place has been marked."""
         return self.ending is Ending.SUCCEEDED
 
     def __str__(self) -> str:

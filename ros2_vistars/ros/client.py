@@ -10,7 +10,7 @@ from std_msgs.msg import String
 
 from ros2_vistars.core.errors import SetupError
 from ros2_vistars.core.records import State
-from ros2_vistars.core.requests import CancelRequest, Goal, GoalRequest, Progress
+from ros2_vistars.core.requests import CancelRequest, Goal, GoalRequest, MarkRequest, Progress
 from ros2_vistars.ros import codec, names
 from ros2_vistars.ros.inbox import Inbox, qos
 from ros2_vistars.ros.session import Session, open_session
@@ -55,6 +55,17 @@ class Client:
             self._requests.publish(codec.to_string(CancelRequest(request.request_id)))
             self._requests.wait_for_all_acked(Duration(seconds=_CANCEL_S))
             raise
+
+    def visit(self, place: str, on_progress: OnProgress | None = None) -> Progress:
+        """Drive along the routes to a place, and end facing as the robot did when it was marked."""
+        return self.go(0.0, 0.0, 0.0, place, on_progress)
+
+    def mark(self, name: str) -> Progress:
+        """Name the spot where the robot stands. The result's reason says what was done."""
+        self._await_stack()
+        request = MarkRequest(secrets.token_hex(8), name)
+        self._requests.publish(codec.to_string(request))
+        return self._follow(request.request_id, None)
 
     def _await_stack(self) -> None:
         until_s = time.monotonic() + self._patience_s

@@ -9,6 +9,7 @@ IMU = "imu"
 GOAL = "goal_pose"
 TELEOP = "cmd_vel_teleop"
 PLANNER = "cmd_vel_planner"
+MARK = "vistars/mark"
 
 CMD_VEL = "cmd_vel"
 STATUS = "vistars/status"

@@ -43,9 +43,9 @@ class Flat:
     tours: tuple[tuple[Stage, ...], ...]
     furniture: tuple[tuple[Solid, ...], ...]  # the pieces, which are the last of the scene's solids
 
-    def poses(self) -> Doubles:
-        """Return poses (n, 3) along all that is taught, 2 cm apart."""
-        return np.vstack([stage.course.poses() for tour in self.tours for stage in tour])
+    def poses(self, tours: int | None = None) -> Doubles:
+        """Return poses (n, 3), 2 cm apart, along all the tours or the first few."""
+        return np.vstack([stage.course.poses() for tour in self.tours[:tours] for stage in tour])
 
 
 def make_flat(seed: int) -> Flat:

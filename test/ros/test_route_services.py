@@ -6,7 +6,7 @@ from geometry_msgs.msg import Twist
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
 from ros.harness import PATIENT, Robot, until
-from std_msgs.msg import Float32
+from std_msgs.msg import Float32, String
 
 from ros2_vistars.core.robot import STOP
 from ros2_vistars.io.route_file import read_route
@@ -64,3 +64,35 @@ def test_teach_fail_to_save_retry_repeat_and_interrupt(tmp_path):
         by_hand(robot, 0.3, 0.2)
         assert stack.end(signal.SIGINT) == 0
         assert read_route(tmp_path / "second.npz").length_m > 0.25
+
+
+def test_a_route_is_taught_by_a_goal_and_its_places_are_visited(tmp_path):
+    file = tmp_path / "flat.npz"
+    with Robot() as robot:
+        robot.start("run", *PATIENT, "--set", f"route.file={file}")
+        robot.is_ready()
+
+        def command(*words):
+            process = robot.start(*words)
+            return process.child.wait(120), process.output
+
+        marks = robot.node.create_publisher(String, "vistars/mark", 1)
+        assert robot.call("vistars/teach").success
+        until(marks.get_subscription_count)
+        marks.publish(String(data="dock"))
+        robot.reaches("teaching", "marked dock")
+        dock = robot.world.truth.pose
+        assert command("go", "0.9", "0", "--frame", "base_link")[0] == 0
+        assert command("mark", "desk") == (0, "marked desk, which is saved at vistars/stop\n")
+        marks.publish(String(data="Desk"))
+        robot.reaches("teaching", "there is already a place desk")
+        assert robot.call("vistars/stop").success
+
+        robot.send_goal(0.0, frame="dek")
+        robot.reaches("idle", "did you mean desk?")
+        assert command("go", "dock")[0] == 0
+        assert robot.world.truth.pose.distance_m(*dock[:2]) < 0.1
+        until(lambda: len(read_route(file).routes[0].homeward), "the way home to be saved")
+        marks.publish(String(data="charger"))
+        robot.reaches("arrived", "marked charger")
+        assert [place.name for place in read_route(file).places] == ["dock", "desk", "charger"]

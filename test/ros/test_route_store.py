@@ -33,7 +33,7 @@ def teaching(settings):
 def test_teaching_adds_to_a_file_unless_told_to_replace_it(file, overwrite, routes):
     store = teaching([RouteSettings(str(file), overwrite)])
     assert (", joined" in store.save()) != overwrite
-    assert len(read_route(file).routes) == routes and store.find(" dock", None) == "dock"
+    assert len(read_route(file).routes) == routes and store.find(" dock") == "dock"
 
 
 def test_a_file_that_changed_during_teaching_is_not_overwritten(file):

@@ -1,9 +1,10 @@
-"""Goals: checked, and placed in odometry's frame."""
+"""Goals: checked, and placed in odometry's frame, in `map`, or at a named place."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
-from ros2_vistars.core.errors import VistarsError
+from ros2_vistars.core.errors import RouteError, VistarsError
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.core.records import Order, Task
 from ros2_vistars.core.requests import Goal
@@ -30,10 +31,17 @@ def to_goal(message: Any) -> Goal:
 
 
 class GoalFrames:
-    """Knows odometry's frame, our `map` and the robot's own frame, and asks TF about any other."""
+    """Knows odometry's frame, our `map` and the robot's own. Any other is TF's, or else a place."""
 
-    def __init__(self, motion: MotionFeed, transforms: TransformFeed, map_frame: MapFrame) -> None:
+    def __init__(
+        self,
+        motion: MotionFeed,
+        transforms: TransformFeed,
+        map_frame: MapFrame,
+        find_place: Callable[[str], str] = lambda _: "",
+    ) -> None:
         self.motion, self._transforms, self.map = motion, transforms, map_frame
+        self._find_place = find_place
 
     def to_order(self, goal: Goal) -> Order:
         """Return the order to drive to a goal, or raise with the fix."""
@@ -46,9 +54,10 @@ class GoalFrames:
         in_map = origin is None
         if origin is None:
             origin, robot = self._in_map(frame), self.map.odom_in_map.then(robot)
+        if origin is None:
+            return self._to_place(frame, goal)
         pose = origin.then(Pose(goal.x_m, goal.y_m, goal.yaw_rad or 0.0))
-        if not robot.distance_m(pose.x_m, pose.y_m) <= FARTHEST_GOAL_M:
-            raise GoalError(f"it is over {FARTHEST_GOAL_M:g} m away: send a nearer one, in metres")
+        _check_near(robot.distance_m(pose.x_m, pose.y_m))
         yaw_rad = None if goal.yaw_rad is None else pose.yaw_rad
         return Order(task=Task.GOAL, goal_m=pose[:2], yaw_rad=yaw_rad, in_map=in_map)
 
@@ -77,19 +86,32 @@ class GoalFrames:
         on_robot = tree.pose(motion.base_frame, frame)
         return robot.then(on_robot) if on_robot else None
 
-    def _in_map(self, frame: str) -> Pose:
+    def _in_map(self, frame: str) -> Pose | None:
         origin = self._transforms.tree.pose(
             self.map.name, self.map.name if frame == "map" else frame
         )
-        if origin is None or not self.map.is_ours:
+        return origin if self.map.is_ours else None
+
+    def _to_place(self, frame: str, goal: Goal) -> Order:
+        unknown = f"its frame is {frame[:40]!r}, which TF does not connect to the robot"
+        try:
+            place = self._find_place(frame) if frame not in ("", "map") else ""
+        except RouteError as error:
+            raise GoalError(f"{unknown}, and {error}") from None
+        if not place:
             raise GoalError(
-                f"its frame is {frame[:40]!r}, which TF does not connect to the robot: "
-                "set header.frame_id, or RViz's Fixed Frame, "
-                f"to {self.motion.world_frame} or {self.motion.base_frame}"
+                f"{unknown}: set header.frame_id, or RViz's Fixed Frame, to "
+                f"{self.motion.world_frame} or {self.motion.base_frame}, or to a marked place"
             )
-        return origin
+        _check_near(math.hypot(goal.x_m, goal.y_m))
+        return Order(task=Task.VISIT, goal_m=goal[1:3], yaw_rad=goal.yaw_rad, place=place)
 
     def _is_robots(self, frame: str) -> bool:
         base = self.motion.base_frame
         prefix = base[: base.rfind("/") + 1]
         return frame == base or frame.removeprefix(prefix) in ("base_link", "base_footprint")
+
+
+def _check_near(distance_m: float) -> None:
+    if not distance_m <= FARTHEST_GOAL_M:
+        raise GoalError(f"it is over {FARTHEST_GOAL_M:g} m away: send a nearer one, in metres")

@@ -35,6 +35,7 @@ OnResult = Callable[[Result], None]
 
 _SAME_MOMENT_S = 0.05  # a goal that arrives this soon after a stop was sent along with it
 _GUARD_ANSWER_S = 0.5
+_REMARK_S = 5.0  # long enough for a person to read it
 _SHADOW_REST_S = 2.0  # in shadow mode, between one drive and the next
 
 
@@ -64,6 +65,7 @@ class MissionInterface:
         self._watched = False  # at this turn
         self._request: Command | None = None
         self._shadow_rest = Period(_SHADOW_REST_S)
+        self._remark, self._remark_shown = "", Period(_REMARK_S)
 
     @property
     def executive(self) -> MissionStage:
@@ -84,7 +86,7 @@ class MissionInterface:
         self._serial = serial = self._serial + 1
         if on_result:
             self._listeners[serial] = on_result
-        self.executive.submit(replace(order, serial=serial), note)
+        self.executive.submit(replace(order, serial=serial, teaching=self.routes.teaching), note)
         self._guard.direct(Verb.DRIVE if self.executive.driving else Verb.STOP)
         if self.order_publisher:
             self.order_publisher.send(self.executive.order)
@@ -123,19 +125,24 @@ class MissionInterface:
 
     def check_ready(self) -> None:
         """Raise if no goal can be taken now."""
-        if self.routes.teaching:
-            raise GoalError("a route is being taught: call vistars/stop first, to save it")
         if self.status.state is State.STARTING:
             raise GoalError("it came while starting: send it again once the state is idle")
 
     def refuse(self, error: VistarsError, on_result: OnResult | None = None) -> int:
         """Refuse a goal. That ends any drive, for the user no longer wants the earlier goal."""
         note = f"refused a goal, because {error}"
-        if not self.routes.teaching:
-            self.stop(note)
+        if self.routes.teaching:  # the status would go straight back to `teaching`
+            self.remark(note)
+        self.stop("" if self.routes.teaching else note)
         if on_result:
             on_result(Result(-1, Ending.REFUSED, Status(self.executive.status.state, note)))
         return -1
+
+    def remark(self, text: str) -> None:
+        """Add something to the status for a few seconds, whatever the state."""
+        self._remark = text
+        self._remark_shown.postpone(self.now)
+        self._publish()
 
     def halt_wheels(self, verb: Verb) -> None:
         """Have the guard stop the robot, and wait until it has, and until goals in flight come."""
@@ -227,7 +234,9 @@ class MissionInterface:
 
     def _publish(self) -> None:
         state, reason = self.executive.status
-        notes = [reason]
+        if self._remark and self._remark_shown.due(self.now):
+            self._remark = ""
+        notes = [reason, self._remark] if self._remark else [reason]
         if self._report.fault and state is State.IDLE:
             notes.append(self._report.fault.reason)
         if self._report.planner_held:

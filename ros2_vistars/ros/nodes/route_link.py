@@ -16,7 +16,7 @@ from ros2_vistars.ros.session import Session
 
 _CALLS = f"{names.RECORDS}/route_calls"
 _ANSWERS = f"{names.RECORDS}/route_answers"
-_METHODS = ("begin", "save", "load")
+_METHODS = ("begin", "save", "load", "find", "mark")
 _ANSWER_S = 20.0  # writing a long route to an SD card takes seconds
 _NO_ANSWER = "the route node does not answer: check that it runs (--nodes), and the link"
 
@@ -67,6 +67,14 @@ class RemoteRouteStore:
     def load(self, camera: Camera | None) -> None:
         """Make ready for an order to repeat."""
         self._call("load", camera)
+
+    def find(self, name: str) -> str:
+        """Make ready to visit a place, and return its stored name, or "" if there is no file."""
+        return str(self._call("find", name))
+
+    def mark(self, name: str) -> str:
+        """Name the spot where the robot stands, and say what was done."""
+        return str(self._call("mark", name))
 
     def _call(self, name: str, *arguments: Any) -> Any:
         if not self._calls.get_subscription_count():

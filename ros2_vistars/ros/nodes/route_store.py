@@ -36,6 +36,12 @@ class Routes(Protocol):
     def load(self, camera: Camera | None) -> None:
         """Make ready for an order to repeat."""
 
+    def find(self, name: str) -> str:
+        """Make ready to visit a place, and return its stored name, or "" if there is no file."""
+
+    def mark(self, name: str) -> str:
+        """Name the spot where the robot stands, and say what was done."""
+
 
 class RouteStore:
     """Opens the file in the stage, so that orders need not carry it, and writes what is learnt.
@@ -102,12 +108,14 @@ class RouteStore:
                 "floor in sight: teach it live, or from a bag"
             )
 
-    def find(self, name: str, camera: Camera | None) -> str:
-        """Make ready for an order to visit a place, and return its name as it is stored."""
+    def find(self, name: str) -> str:
+        """Make ready to visit a place, and return its stored name, or "" if there is no file."""
         if self.teaching:
             raise RouteError("a route is being taught: call vistars/stop first, to save it")
-        self.load(camera)
-        self._open(camera).find(name)
+        if not self._unsaved and self._present_version() is None:
+            return ""
+        self.load(None)
+        self._open(None).find(name)
         return tidy_name(name)
 
     def mark(self, name: str) -> str:
@@ -125,7 +133,7 @@ class RouteStore:
 
     def tend(self) -> None:
         """While the robot rests, write what it has learnt, and open a new or changed file."""
-        if self.teaching or self._unsaved:
+        if self.teaching or self._unsaved or self._stage().is_driving:
             return
         self._keep_learning()
         if (version := self._present_version()) not in (None, self._unreadable):

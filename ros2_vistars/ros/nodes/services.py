@@ -1,5 +1,6 @@
-"""The user's goals and services, and the requests of `vistars go`."""
+"""The user's goals, marks and services, and the requests of `vistars go` and `vistars mark`."""
 
+import logging
 from collections.abc import Callable
 from functools import partial
 
@@ -9,9 +10,9 @@ from std_srvs.srv import Trigger
 
 from ros2_vistars.core.errors import VistarsError
 from ros2_vistars.core.guarding import Verb
-from ros2_vistars.core.records import Order, State, Task
-from ros2_vistars.core.requests import CancelRequest, GoalRequest, Progress
-from ros2_vistars.core.results import Result
+from ros2_vistars.core.records import Order, State, Status, Task
+from ros2_vistars.core.requests import CancelRequest, GoalRequest, MarkRequest, Progress
+from ros2_vistars.core.results import Ending, Result
 from ros2_vistars.io.pictures import read_pictures
 from ros2_vistars.ros import codec, names
 from ros2_vistars.ros.client import PROGRESS_QOS, REQUEST_QOS
@@ -19,6 +20,7 @@ from ros2_vistars.ros.inbox import Inbox, MatchedInbox
 from ros2_vistars.ros.nodes.goals import to_goal
 from ros2_vistars.ros.nodes.mission import MissionInterface
 
+_LOG = logging.getLogger(__name__)
 _TASKS = (Task.TEACH, Task.REPEAT, Task.WANDER, Task.SEEK)  # each has a service of its name
 
 
@@ -28,6 +30,7 @@ class Services:
     def __init__(self, mission: MissionInterface) -> None:
         self._mission = mission
         self._goals = MatchedInbox(mission.side_node, (PoseStamped,), names.GOAL, depth=10)
+        self._marks = MatchedInbox(mission.side_node, (String,), names.MARK, depth=10)
         self._requests = Inbox(mission.side_node, String, names.ORDERS, REQUEST_QOS)
         self._progress = mission.node.create_publisher(String, names.PROGRESS, PROGRESS_QOS)
         self._open_requests: dict[str, int] = {}  # each one's serial
@@ -41,12 +44,16 @@ class Services:
             mission.node.create_service(Trigger, name, partial(self._serve, name, handler))
 
     def take_goals(self) -> None:
-        """Place each goal that has arrived."""
+        """Place each goal, and mark each place, that has arrived."""
         mission = self._mission
+        for message in self._marks.take():
+            self._mark(message.data)
         for message in self._goals.take():
             mission.go_to(to_goal(message))
-        for request in codec.take_records(self._requests, GoalRequest, CancelRequest):
-            if isinstance(request, CancelRequest):
+        for request in codec.take_records(self._requests, GoalRequest, CancelRequest, MarkRequest):
+            if isinstance(request, MarkRequest):
+                self._finish(request, self._mark(str(request.name)))
+            elif isinstance(request, CancelRequest):
                 mission.cancel(self._open_requests.get(request.request_id, -1))
             elif (serial := mission.go_to(request.goal, partial(self._finish, request))) >= 0:
                 self._open_requests[request.request_id] = serial
@@ -54,11 +61,21 @@ class Services:
     def follow_up(self) -> None:
         """Follow the goals' publishers, and report progress. Call it a few times a second."""
         self._goals.match()
+        self._marks.match()
         for request_id in self._open_requests:
             progress = Progress(request_id, self._mission.status, self._mission.remaining_m)
             self._progress.publish(codec.to_string(progress))
 
-    def _finish(self, request: GoalRequest, result: Result) -> None:
+    def _mark(self, name: str) -> Result:
+        try:
+            ending, text = Ending.SUCCEEDED, self._mission.routes.mark(name)
+        except VistarsError as error:
+            ending, text = Ending.REFUSED, f"refused a mark, because {error}"
+        _LOG.log(logging.WARNING if ending is Ending.REFUSED else logging.INFO, "%s", text)
+        self._mission.remark(text)
+        return Result(-1, ending, Status(State.IDLE, text))
+
+    def _finish(self, request: GoalRequest | MarkRequest, result: Result) -> None:
         self._open_requests.pop(request.request_id, None)
         progress = Progress(request.request_id, result.status, ending=result.ending)
         self._progress.publish(codec.to_string(progress))
@@ -99,7 +116,7 @@ class Services:
         return "accepted"
 
     def _start(self, task: Task) -> str:
-        """Place a task's order. Any but `teach` ends teaching, and saves the route first."""
+        """Place a task's order. `repeat` and `seek` end teaching, and save the route first."""
         mission, routes, order, saved = self._mission, self._mission.routes, Order(task=task), ""
         if mission.status.state is State.STARTING:
             raise VistarsError(str(mission.status))
@@ -110,7 +127,7 @@ class Services:
                 routes.begin(mission.camera)
             elif task is Task.REPEAT:
                 routes.load(mission.camera)
-            elif routes.teaching:
+            elif task is Task.SEEK and routes.teaching:
                 saved = routes.save()
         except VistarsError as error:
             if not routes.teaching:

@@ -120,7 +120,7 @@ class Stack:
             raise SettingError("stages.mission must be a subclass of MissionStage to drive a robot")
         routes = self._routes if "route" in self._stages else RemoteRouteStore(session)
         map_frame = MapFrame(stage.node, self._motion, self._transforms)
-        frames = GoalFrames(self._motion, self._transforms, map_frame)
+        frames = GoalFrames(self._motion, self._transforms, map_frame, routes.find)
         mission = MissionInterface(session, stage, self.config, frames, routes)
         if not {*_COMPANIONS["mission"]} <= self._stages.keys():
             mission.order_publisher = OrderPublisher(stage.node)
@@ -179,6 +179,8 @@ class Stack:
             self._services.follow_up()
             if self._actions:
                 self._actions.publish_feedback()
+        if "route" in self._stages and isinstance(self._stages["route"].stage, RouteStage):
+            self._routes.tend()
         status = self._mission.status if self._mission else None
         self._diagnostics.publish(now, self._session.ros_time_s(), status)
 

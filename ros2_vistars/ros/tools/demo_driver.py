@@ -46,11 +46,12 @@ class RosDriver:
         self._node = node = session.node("vistars_demo")
         self._sensors, self._wheels = SensorPublisher(node, sensor), CmdVelSubscriber(node)
         self._goals = node.create_publisher(PoseStamped, names.GOAL, qos())
+        self._marks = node.create_publisher(String, names.MARK, qos())
         self._statuses = Inbox(node, String, names.STATUS, qos(latched=True))
         self._records = RecordInboxes(node)
         self._records.want(set(_RECORDS))
         self._steps = StepBuffer()
-        self._idle = False
+        self._status = ""
         self._serial = 0
 
     def settle(self, world: World) -> None:
@@ -59,7 +60,7 @@ class RosDriver:
         deadline_s = time.monotonic() + _ANSWER_S
         while time.monotonic() < deadline_s:
             answered = self._exchange(world.step(STOP), Order(), patience_s=0.5)
-            idle = self._wait(lambda: self._idle, 0.1)
+            idle = self._wait(lambda: self._status.startswith(State.IDLE.value), 0.1)
             if answered and idle and self._goals.get_subscription_count():
                 return
         raise SetupError(_NO_ANSWER)
@@ -67,15 +68,17 @@ class RosDriver:
     def step(self, sensed: Sensed, order: Order) -> tuple[Command, Status]:
         """Return the command on `cmd_vel` after this frame, and the mission's status."""
         is_new, self._serial = order.serial != self._serial, order.serial
-        if is_new and order.task is not Task.GOAL:
+        if is_new and order.task not in (Task.GOAL, Task.VISIT):
             self.call(f"vistars/{order.task.value}")
         elif is_new:
-            goal = PoseStamped(header=to_header(0.0, "odom"))
+            goal = PoseStamped(header=to_header(0.0, order.place or "odom"))
             goal.pose.position.x, goal.pose.position.y = map(float, order.goal_m)
             goal.pose.orientation.w = 0.0  # no heading
             if order.yaw_rad is not None:
                 goal.pose.orientation = to_quaternion(order.yaw_rad)
             self._goals.publish(goal)
+            if order.place:  # or this frame could still be answered with the last `arrived`
+                self._hear(State.DRIVING.value)
         if not self._exchange(sensed, order, _ANSWER_S):
             raise SetupError(_NO_ANSWER)
         if request := self.last.steering.request:
@@ -98,6 +101,16 @@ class RosDriver:
         if not answer.result().success:
             raise SetupError(answer.result().message)
         return str(answer.result().message)
+
+    def mark(self, name: str) -> None:
+        """Name the spot where the robot stands."""
+        self._wait(lambda: bool(self._marks.get_subscription_count()), _ANSWER_S)
+        self._marks.publish(String(data=name))
+        self._hear(f"marked {name}")
+
+    def _hear(self, words: str) -> None:
+        if not self._wait(lambda: words in self._status, _ANSWER_S):
+            raise SetupError(_NO_ANSWER)
 
     def _exchange(self, sensed: Sensed, order: Order, patience_s: float) -> bool:
         # A live window ends at its last event, and a still camera's may come early.
@@ -126,7 +139,7 @@ class RosDriver:
             self._session.wait(inboxes, 0.05)
             self._wheels.command()
             for message in self._statuses.take():
-                self._idle = message.data.startswith(State.IDLE.value)
+                self._status = message.data
             for delivery in self._records.take():
                 self._steps.put(*delivery)
         return True

@@ -58,6 +58,7 @@ class RouteStage:
         self._known_spot: tuple[Spot, Pose] | None = None  # where teaching ended, and odometry then
         self._early_marks: list[str] = []  # that came before the first picture of a teaching
         self._has_arrived = False
+        self.is_driving = False  # under any order, so that slow work on the file can wait
 
     def step(
         self,
@@ -68,12 +69,9 @@ class RouteStage:
         before: Intent | None = None,
     ) -> Cue:
         """Return the cue for one view."""
-        if (
-            self._guide
-            and before
-            and before.status.state is State.ARRIVED
-            and not self._has_arrived
-        ):
+        state = before.status.state if before else State.IDLE
+        self.is_driving = state.moves
+        if self._guide and state is State.ARRIVED and not self._has_arrived:
             self._arrive(self._guide.learnt())
         if order.serial != self._serial:
             self._start(order)
