@@ -9,9 +9,6 @@ from ros2_vistars.pipeline import Pipeline
 from ros2_vistars.sim.rig import Rig
 from ros2_vistars.sim.scene import Material, Scene, Solid, wall
 from ros2_vistars.sim.suites import make_scene
-from ros2_vistars.stages.flow.stage import FlowStage
-from ros2_vistars.stages.heading.stage import HeadingStage
-from ros2_vistars.stages.ingest.stage import IngestStage
 
 TEXTURED = make_scene("textured", 0).floor
 PLAIN = Material(0.8)
@@ -35,13 +32,3 @@ def watch(scene, command=AHEAD, frames=30, rig=None, odometry=True, settings=Non
     for shot in film(scene, rig, command, frames):
         step = pipeline.step(shot.sensed if odometry else Sensed(shot.sensed.frame), Order())
     return step, shot.exposure
-
-
-def motions(config, frames):
-    """Yield the self-motion of each frame, without running the later stages."""
-    ingest, flow = IngestStage(config.camera), FlowStage(config.flow)
-    heading, motion = HeadingStage(config.heading), None
-    for sensed in frames:
-        view = ingest.step(sensed)
-        motion = heading.step(flow.step(view, motion), view)
-        yield motion

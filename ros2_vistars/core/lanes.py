@@ -14,7 +14,9 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-WIDTH = 8
+from ros2_vistars.core.jit import inlined
+
+WIDTH = 8  # float32 values fill one AVX register, or two of NEON's
 Lanes = Any
 
 _VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
@@ -76,6 +78,28 @@ def load(_: Any, image: Any, row: Any, column: Any) -> Any:
 
 
 @_operation
+def load_down(_: Any, table: Any, row: Any, column: Any) -> Any:
+    """Return `table[row : row + 8, column]`. Past the end, the last row is repeated."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        array = context.make_array(table)(context, builder, args[0])
+        top, left = (context.cast(builder, args[i], signature.args[i], types.intp) for i in (1, 2))
+        last, vector = (
+            builder.sub(builder.extract_value(array.shape, 0), top.type(1)),
+            _VECTOR(None),
+        )
+        for lane in range(WIDTH):
+            index = builder.add(top, top.type(lane))
+            index = builder.select(builder.icmp_signed("<", index, last), index, last)
+            item = cgutils.get_item_pointer(context, builder, table, array, [index, left])
+            vector = builder.insert_element(vector, builder.load(item), _INDEX(lane))
+        return vector
+
+    is_table = _is_image(table) and table.dtype == types.float32
+    return (_LANES(table, row, column), build) if is_table else None
+
+
+@_operation
 def store(_: Any, image: Any, row: Any, column: Any, lanes: Any) -> Any:
     """Set `image[row, column : column + 8]`. Bytes are rounded down."""
 
@@ -130,6 +154,24 @@ def positive(_: Any, lanes: Any) -> Any:
         return builder.select(builder.fcmp_ordered(">", args[0], nothing), args[0], nothing)
 
     return _LANES(lanes), build
+
+
+@_operation
+def where_greater(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
+    """Return `np.where(left > right, then, otherwise)`. Any of them may be a number."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pairs = zip(args, signature.args, strict=True)
+        a, b, first, second = (_widened(context, builder, value, kind) for value, kind in pairs)
+        return builder.select(builder.fcmp_ordered(">", a, b), first, second)
+
+    return _LANES(left, right, then, otherwise), build
+
+
+@inlined
+def padded(count: int) -> int:
+    """Return a count, rounded up to whole vectors."""
+    return -(-count // WIDTH) * WIDTH
 
 
 def _teach(function: Any, instruction: str) -> None:

@@ -2,7 +2,7 @@ import numba
 import numpy as np
 import pytest
 
-from ros2_vistars.core.lanes import load, positive, root, store, total
+from ros2_vistars.core.lanes import load, load_down, positive, root, store, total, where_greater
 from ros2_vistars.core.noise import noise_level
 
 
@@ -22,6 +22,19 @@ def test_lanes_do_what_numpy_does():
         np.testing.assert_allclose(rows[2, :8], np.sqrt((2 - a * b).clip(0)) / (b + 3), rtol=1e-5)
     rows[1, 3] = b[1] = 0
     assert work(rows) == pytest.approx((a - b).sum(), abs=1e-5)
+
+
+@numba.njit
+def choose(table, out):
+    down = load_down(table, 2, 1)
+    store(out, 0, 0, where_greater(down, 2, down, -1))
+
+
+def test_a_column_is_loaded_no_farther_than_its_end_and_nan_is_never_greater():
+    table, out = np.zeros((7, 3), np.float32), np.zeros((1, 8), np.float32)
+    table[:, 1] = 9, 9, 1, 3, np.nan, 2, 5
+    choose(table, out)
+    assert out[0].tolist() == [-1, 3, -1, -1, 5, 5, 5, 5]
 
 
 @pytest.mark.parametrize("sigma", [1.0, 4.0])

@@ -1,16 +1,18 @@
 """Rendered footage with its truth, from a robot that follows a fixed command."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from ros2_vistars.core.records import Frame, Sensed
+from ros2_vistars.config import Config
+from ros2_vistars.core.records import Frame, SelfMotion, Sensed
 from ros2_vistars.core.robot import Command
+from ros2_vistars.pipeline import wiring_for
 from ros2_vistars.sim.builtin import BuiltinWorld
 from ros2_vistars.sim.rig import Rig
 from ros2_vistars.sim.scene import Scene
 from ros2_vistars.sim.sensor import Exposure
 
-_NEAREST_M = 0.12
+_NEAREST_M = 0.12  # filming ends this near to anything
 
 
 class Shot(NamedTuple):
@@ -39,3 +41,14 @@ def film(scene: Scene, rig: Rig, command: Command, frames: int) -> Iterator[Shot
         if world.truth.clearance_m < _NEAREST_M:
             return
         yield Shot(sensed, world.exposure)
+
+
+def motions(config: Config, frames: Iterable[Sensed]) -> Iterator[SelfMotion]:
+    """Yield the self-motion of each frame, without running the later stages."""
+    wires = {wire.name: wire for wire in wiring_for(config)}
+    ingest, flow, heading = (wires[name].build(config) for name in ("ingest", "flow", "heading"))
+    motion = None
+    for sensed in frames:
+        view = ingest.step(sensed)
+        motion = heading.step(flow.step(view, motion), view)
+        yield motion

@@ -4,31 +4,38 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from ros2_vistars.config import Config
 from ros2_vistars.core.arrays import Doubles
-from ros2_vistars.core.records import Frame, Order, SelfMotion, Sensed
+from ros2_vistars.core.records import Frame, SelfMotion, Sensed
 from ros2_vistars.core.robot import Command
-from ros2_vistars.evaluation.perception.footage import film, frame_of
+from ros2_vistars.evaluation.perception.footage import film, frame_of, motions
 from ros2_vistars.evaluation.studies import Figure, Setup
 from ros2_vistars.io.recording import open_recording
 from ros2_vistars.models.mstd.templates import directions
-from ros2_vistars.pipeline import Pipeline
 from ros2_vistars.sim.oracle import Oracle
 from ros2_vistars.sim.rig import Rig
 from ros2_vistars.sim.scene import Scene, Walker, cylinder
 from ros2_vistars.sim.suites import make_scene
 
-_Clip = tuple[Config, list[Frame], list[tuple[Doubles, Doubles]]]  # true positions and rotations
 _DRIVES = {
     "straight": Command(0.2, 0.0),
     "turning at 30 deg/s": Command(0.15, math.radians(30)),
     "in reverse": Command(-0.15, 0.0),
 }
-_FRAMES = 60
+_FRAMES = 60  # of each drive: three seconds
+
+
+class Clip(NamedTuple):
+    """Frames, each with the camera's true position and its rotation into the world."""
+
+    config: Config
+    frames: list[Frame]
+    poses: list[tuple[Doubles, Doubles]]
 
 
 def study(setup: Setup) -> Iterator[Figure]:
@@ -84,27 +91,28 @@ def _crossed(scene: Scene) -> Scene:
     return replace(scene, movers=(Walker(solid, start.to_world(0.95, -1.0), 0.17),))
 
 
-def rendered_clip(config: Config, scene: Scene, seed: int, command: Command) -> _Clip:
+def rendered_clip(config: Config, scene: Scene, seed: int, command: Command) -> Clip:
     """Film a drive, with the camera's true poses."""
     rig = Rig.draw(seed)
     shots, oracle = list(film(scene, rig, command, _FRAMES))[3:], Oracle(scene, rig)
     poses = [oracle.camera_pose(shot.exposure) for shot in shots]
-    return rig.told(config), [shot.frame for shot in shots], poses
+    return Clip(rig.told(config), [shot.frame for shot in shots], poses)
 
 
-def _kitti(config: Config, folder: Path) -> _Clip:
+def _kitti(config: Config, folder: Path) -> Clip:
     with open_recording(folder, config, fps=10.0) as recording:
         frames = [frame_of(sensed) for sensed in recording]
     poses = np.loadtxt(folder / "poses.txt").reshape(-1, 3, 4)
-    return config, frames, [(pose[:, 3], pose[:, :3]) for pose in poses]
+    return Clip(config, frames, [(pose[:, 3], pose[:, :3]) for pose in poses])
 
 
-def _motions(clip: _Clip, method: str = "mstd") -> Sequence[SelfMotion]:
-    pipeline = Pipeline(clip[0].updated({"heading.method": method}))
-    return [pipeline.step(Sensed(frame), Order()).motion for frame in clip[1]][1:]
+def _motions(clip: Clip, method: str = "mstd") -> Sequence[SelfMotion]:
+    return list(motions(clip.config.updated({"heading.method": method}), map(Sensed, clip.frames)))[
+        1:
+    ]
 
 
-def errors_deg(clip: _Clip, method: str) -> Iterator[float]:
+def errors_deg(clip: Clip, method: str) -> Iterator[float]:
     """Yield each frame's error, by a `heading.method` or by `five_point`."""
     _, frames, poses = clip
     found: Iterable[Doubles]

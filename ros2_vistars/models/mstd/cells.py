@@ -12,11 +12,12 @@ import numpy as np
 
 from ros2_vistars.core.arrays import Doubles, Floats
 from ros2_vistars.core.jit import kernel
-from ros2_vistars.core.lanes import WIDTH, load, store
+from ros2_vistars.core.lanes import WIDTH, load, load_down, padded, store
 from ros2_vistars.core.records import Flow
 
 X, Y, EX, EY, PXX, PXY, PYY = range(7)
 _WARP = 0.012  # a patch changes shape as it moves, which costs about this share of its flow
+_EDGE_RATIO = 1e-4  # a cell whose two precisions differ by more is an edge, and no corner
 
 
 def derotated(flow: Flow, turn_rad: Doubles) -> Floats:
@@ -30,51 +31,53 @@ def derotated(flow: Flow, turn_rad: Doubles) -> Floats:
 
 @kernel
 def _derotated(
-    xy: Floats, flow_px: Floats, precision: Floats, pinhole: tuple[float, ...], r: Doubles
+    xy_px: Floats, flow_px: Floats, precision: Floats, pinhole: tuple[float, ...], r: Doubles
 ) -> Floats:
     _, _, focal, cx, cy = pinhole
-    count = xy.size // 2
-    cells = np.zeros((7, -(-count // WIDTH) * WIDTH), np.float32)
-    for first, grid in ((X, xy), (EX, flow_px), (PXX, precision)):
-        parts = grid.reshape(count, -1)
-        for part in range(parts.shape[1]):
-            line = cells[first + part]
-            for i in range(count):
-                line[i] = parts[i, part]
+    count = xy_px.size // 2
+    cells = np.empty((7, padded(count)), np.float32)
+    places, vectors = xy_px.reshape(count, 2), flow_px.reshape(count, 2)
+    weights = precision.reshape(count, 3)
     for i in range(0, count, WIDTH):
-        x, y = (load(cells, X, i) - cx) * (1 / focal), (load(cells, Y, i) - cy) * (1 / focal)
-        rx, ry = x - load(cells, EX, i) * (1 / focal), y - load(cells, EY, i) * (1 / focal)
+        x = (load_down(places, i, 0) - cx) * (1 / focal)
+        y = (load_down(places, i, 1) - cy) * (1 / focal)
+        rx = x - load_down(vectors, i, 0) * (1 / focal)
+        ry = y - load_down(vectors, i, 1) * (1 / focal)
+        xx, xy, yy = load_down(weights, i, 0), load_down(weights, i, 1), load_down(weights, i, 2)
         scale = 1 / (r[0, 2] * rx + r[1, 2] * ry + r[2, 2])
         was_x = (r[0, 0] * rx + r[1, 0] * ry + r[2, 0]) * scale
         was_y = (r[0, 1] * rx + r[1, 1] * ry + r[2, 1]) * scale
         u, v = x - was_x, y - was_y
-        trace = (load(cells, PXX, i) + load(cells, PYY, i)) * focal**2
-        trust = focal**2 / (1 + trace * (_WARP**2 / 2) * (u * u + v * v))
-        for row, lanes in enumerate((was_x, was_y, u, v)):
+        trust = focal**2 / (1 + (xx + yy) * (focal**2 * _WARP**2 / 2) * (u * u + v * v))
+        for row, lanes in enumerate((was_x, was_y, u, v, xx * trust, xy * trust, yy * trust)):
             store(cells, row, i, lanes)
-        for row in range(PXX, PYY + 1):
-            store(cells, row, i, load(cells, row, i) * trust)
+    for i in range(count, cells.shape[1]):
+        cells[PXX, i] = cells[PXY, i] = cells[PYY, i] = 0.0
     return cells
 
 
 @kernel
-def corners(cells: Floats, rows: int, columns: int, blocks: int) -> Floats:
+def corners(cells: Floats, shape: tuple[int, ...], blocks: int) -> Floats:
     """Return a smaller table: from each block of cells, the best at knowing both directions."""
+    rows, columns = shape[:2]
     side = max(int(np.sqrt(rows * columns / blocks) + 0.5), 1)
-    chosen = np.empty(cells.shape[1], np.intp)
+    chosen = np.empty(cells.shape[1] + 1, np.intp)
+    weakest = np.empty((1, cells.shape[1]), np.float32)  # about the smaller of two precisions
+    for i in range(0, cells.shape[1], WIDTH):
+        xx, xy, yy = load(cells, PXX, i), load(cells, PXY, i), load(cells, PYY, i)
+        store(weakest, 0, i, (xx * yy - xy * xy) / (xx + yy + 1) - _EDGE_RATIO * (xx + yy))
     count = 0
     for top in range(0, rows, side):
         for left in range(0, columns, side):
-            best = 0.0
+            best, index = np.float32(0), 0
             for row in range(top, min(top + side, rows)):
                 for i in range(row * columns + left, row * columns + min(left + side, columns)):
-                    xx, xy, yy = cells[PXX, i], cells[PXY, i], cells[PYY, i]
-                    weakest = (xx * yy - xy * xy) / (xx + yy + 1) - 1e-4 * (xx + yy)
-                    if weakest > best:
-                        best, chosen[count] = weakest, i
+                    is_better = weakest[0, i] > best
+                    best, index = (weakest[0, i], i) if is_better else (best, index)
+            chosen[count] = index
             count += best > 0
-    table = np.zeros((7, -(-count // WIDTH) * WIDTH), np.float32)
+    table = np.zeros((7, padded(count)), np.float32)
     for part in range(7):
-        for index in range(count):
-            table[part, index] = cells[part, chosen[index]]
+        for k in range(count):
+            table[part, k] = cells[part, chosen[k]]
     return table

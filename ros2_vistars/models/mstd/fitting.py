@@ -9,12 +9,13 @@ import numpy as np
 from ros2_vistars.core.arrays import Doubles, Floats
 from ros2_vistars.core.records import Flow
 from ros2_vistars.models.mstd.cells import derotated
-from ros2_vistars.models.mstd.refine import UNKNOWNS, line_of_travel, read, refine
+from ros2_vistars.models.mstd.refine import UNKNOWNS, read, refine
 from ros2_vistars.models.mstd.templates import axes_about, residual
 
 _LINEAR_RAD = 0.01  # a larger rotation is taken out of the flow exactly, not to first order
 _PARALLAX_GAIN = 2.2  # travel is believed once rotation alone fits this much worse
-_SURE_SIGMAS = 3.0
+_AT_REST = 1e-7  # a spread of travel over depth that allows no travel
+_SURE_SIGMAS = 3.0  # growth this far from zero is not noise
 _FEWEST_SURE = 8  # cells that must agree on the sense of travel, beyond those that disagree
 _UNFITTED_HEADING_SD_RAD = 0.02  # of a heading that is read from the templates alone
 
@@ -42,10 +43,11 @@ class Fit:
     travels: bool = True  # false if rotation alone explains the flow
 
     def __post_init__(self) -> None:
-        self.turn_rad = self.base_rad + self.unknowns[:3]  # the rotation vector
-        self.direction = line_of_travel(self.unknowns, self.axes)  # forwards or backwards
+        # The rotation vector, and the line of travel, which may point forwards or backwards.
+        self.turn_rad, self.direction, self.maps = read(
+            self.cells, self.base_rad, self.axes, self.unknowns, self.covariance
+        )
         # Each is (cells,). Growth is the distance travelled along `direction`, over the depth.
-        self.maps = read(self.cells, self.axes, self.unknowns, self.covariance)
         self.growth, self.growth_variance = self.maps[0], self.maps[1]
 
     def sure_growth(self) -> Floats:
@@ -65,11 +67,13 @@ class Fit:
 
 
 def unrefined(
-    cells: Floats, turn_rad: Doubles, direction: Doubles, turn_sd_rad: float = 0.0
+    cells: Floats, turn_rad: Doubles, direction: Doubles, turn_covariance: Doubles | float = 0.0
 ) -> Fit:
     """Return the fit that takes a rotation and a heading as they are."""
-    sd = [*[turn_sd_rad] * 3, 0.0, *[_UNFITTED_HEADING_SD_RAD] * 2]
-    return Fit(cells, turn_rad, axes_about(direction), np.zeros(UNKNOWNS), np.diag(sd) ** 2)
+    covariance = np.zeros((UNKNOWNS, UNKNOWNS))
+    covariance[:3, :3] = turn_covariance
+    covariance[4, 4] = covariance[5, 5] = _UNFITTED_HEADING_SD_RAD**2
+    return Fit(cells, turn_rad, axes_about(direction), np.zeros(UNKNOWNS), covariance)
 
 
 def refined(
@@ -82,18 +86,15 @@ def refined(
     base_rad, axes, spread = prior.turn_rad, axes_about(prior.direction), prior.direction_sd_rad
     scores = residual(sample, lattice.dot(axes), prior.turn_sd_rad)
     best = (scores[:, 0] - 2 * lattice[:, 2] / spread**2).argmin() if len(lattice) > 1 else 0
-    turn_rad = scores[best, 1:]
-    start, mean = (
-        np.array([*turn_rad.tolist(), 0.0, *lattice[best, :2].tolist()]),
-        np.zeros(UNKNOWNS),
-    )
+    turn_rad, offsets = scores[best].tolist()[1:], lattice[best].tolist()[:2]
+    start, mean = np.array([*turn_rad, 0.0, *offsets]), np.zeros(UNKNOWNS)
     sd = np.array([*prior.turn_sd_rad.tolist(), prior.shear_sd, spread, spread])
-    if math.hypot(*turn_rad.tolist()) > _LINEAR_RAD:
-        base_rad, mean[:3], start[:3] = base_rad + turn_rad, -turn_rad, 0.0
+    if math.hypot(*turn_rad) > _LINEAR_RAD:
+        base_rad, mean[:3], start[:3] = base_rad + start[:3], -start[:3], 0.0
         cells = derotated(flow, base_rad)
     unknowns, covariance, misfit = refine(cells, axes, start, mean, sd, prior.growth_sd)
     if may_rest:
-        turned, turned_covariance, turned_misfit = refine(cells, axes, unknowns, mean, sd, 1e-7)
+        turned, turned_covariance, turned_misfit = refine(cells, axes, unknowns, mean, sd, _AT_REST)
         if turned_misfit < _PARALLAX_GAIN * misfit + 1 + flow.noise_misfit:
             return Fit(cells, base_rad, axes, turned, turned_covariance, travels=False)
     return Fit(cells, base_rad, axes, unknowns, covariance)

@@ -17,11 +17,11 @@ from ros2_vistars.models.mstd.settings import MstdSettings
 from ros2_vistars.models.mstd.templates import angles_rad, directions
 
 _TURN_SHARES = np.array([0.4, 1.0, 0.4])  # a camera pitches and rolls less than it yaws
-FEWEST_CORNERS = 10
+FEWEST_CORNERS = 10  # vectors that know both directions; there are six unknowns
 SAMPLE_BLOCKS = 128  # the residual is costly, so the templates see about this many vectors
 _PRODUCT_BLOCKS = 1024  # and the inner product this many
 _FINE_AZIMUTH_DEG = 4.0  # the fine sheet reaches this far to each side of the winner
-_FINE_ELEVATION_DEG = 7.0
+_FINE_ELEVATION_DEG = 7.0  # and this far above and below it
 _RECEPTIVE_FIELD_RAD = math.radians(15.0)  # round the heading, for the time to contact
 _OPTICAL_AXES = np.eye(3)
 _DEFAULT = MstdSettings()
@@ -60,13 +60,7 @@ class Mstd:
             return Response(activity, math.nan, math.nan, rotation, unknown, math.nan)
         count = math.prod(shape)
         expansion = fit.growth[:count] * np.float32(fit.direction[2] / flow.span_s)
-        rays = np.column_stack([flow.camera.rays(flow.xy.reshape(-1, 2) + 0.0), np.ones(count)])
-        cosines = np.abs(rays @ fit.direction) / np.linalg.norm(rays, axis=1)
-        ahead = (cosines > math.cos(_RECEPTIVE_FIELD_RAD)) & np.isfinite(expansion)
-        ttc_s = math.nan
-        if ahead.any():
-            rate = np.average(expansion[ahead], weights=1 / fit.growth_variance[:count][ahead])
-            ttc_s = float(1 / rate) if rate > 0 else math.inf
+        ttc_s = time_to_contact_s(flow, fit.direction, expansion, fit.growth_variance[:count])
         azimuth_rad, elevation_rad = angles_rad(sense * fit.direction)
         return Response(
             activity, azimuth_rad, elevation_rad, rotation, expansion.reshape(shape), ttc_s
@@ -83,7 +77,7 @@ class Mstd:
         """
         cells, settings = derotated(flow, turn_rad), self.settings
         blocks = SAMPLE_BLOCKS if settings.scoring == "residual" else _PRODUCT_BLOCKS
-        sample = corners(cells, *flow.xy.shape[:2], blocks)
+        sample = corners(cells, flow.xy.shape, blocks)
         if sample.shape[1] < FEWEST_CORNERS:
             return None
         matches = self.population.respond(sample, axes, self.turn_sd_rad)
@@ -94,3 +88,15 @@ class Mstd:
             return unrefined(cells, turn_rad, self.population.peak(matches, axes))
         prior = Prior(turn_rad, self.turn_sd_rad, matches.directions[matches.winner])
         return refined(flow, cells, sample, prior, self._fine, may_rest=True)
+
+
+def time_to_contact_s(flow: Flow, direction: Doubles, expansion: Floats, variance: Floats) -> float:
+    """Return one over the mean expansion round a unit heading: infinite if it recedes, or NaN."""
+    expansion, variance = expansion.ravel(), variance.ravel()
+    rays = flow.camera.rays(flow.xy.reshape(-1, 2).astype(float))
+    cosines = np.abs(rays @ direction[:2] + direction[2]) / np.sqrt(1 + (rays * rays).sum(axis=1))
+    ahead = (cosines > math.cos(_RECEPTIVE_FIELD_RAD)) & np.isfinite(expansion)
+    if not ahead.any():
+        return math.nan
+    rate = np.average(expansion[ahead], weights=1 / variance[ahead])
+    return float(1 / rate) if rate > 0 else math.inf

@@ -15,6 +15,7 @@ from ros2_vistars.models.mstd.templates import SCORING, directions
 
 _NEIGHBOUR_SD_RAD = 0.15  # the reach of the excitation
 _RESTING_GAIN = 0.02  # of a cell that gets no feedback
+_SILENT = 1e-6  # a cell with less than this share of the activity excites no others
 
 
 class Matches(NamedTuple):
@@ -90,11 +91,14 @@ def _add_feedback(
     for row in range(rows):
         for j in range(columns):
             line[j] = 0.0
+        is_active = False
         for column in range(columns):
-            square = before[row, column] ** 2
-            for j in range(columns if square > 1e-12 else 0):
-                line[j] += square * horizontal[column, j]
-        for i in range(rows):
+            square = before[row, column] * before[row, column]
+            if square > _SILENT**2:
+                is_active = True
+                for j in range(columns):
+                    line[j] += square * horizontal[column, j]
+        for i in range(rows if is_active else 0):
             for j in range(columns):
                 out[i, j] += vertical[row, i] * line[j]
 
@@ -106,13 +110,18 @@ def _compete(
     """Return the next activity and the winning template. Scores may cover only the middle row."""
     feedback, activity = np.zeros_like(before), np.zeros_like(before)
     _add_feedback(before, excitation, np.empty(before.shape[1], np.float32), feedback)
-    first, strongest = (before.size - len(scores)) // 2, feedback.max() + 1e-12
-    least, cells, feedback_of = scores[:, 0].min(), activity.reshape(-1), feedback.reshape(-1)
+    cells, feedback_of = activity.reshape(-1), feedback.reshape(-1)
+    first, strongest, least = (before.size - len(scores)) // 2, 1e-12, np.inf
+    for k in range(before.size):
+        strongest = max(strongest, feedback_of[k])
+    for k in range(len(scores)):
+        least = min(least, scores[k, 0])
+    total, winner = 0.0, 0
     for k in range(len(scores)):
         match = (least / scores[k, 0]) ** sharpness
         cells[first + k] = match * (_RESTING_GAIN + gain * feedback_of[first + k] / strongest)
-    total = cells.sum()
-    if not total > 0:  # the flow was not finite
-        return np.zeros_like(before), 0
-    cells /= total
-    return activity, int(cells.argmax()) - first
+        total += cells[first + k]
+        winner = k if cells[first + k] > cells[first + winner] else winner
+    for k in range(len(scores)):  # there is no total if the flow was not finite
+        cells[first + k] = cells[first + k] / total if total > 0 else 0.0
+    return activity, winner

@@ -15,10 +15,12 @@ from ros2_vistars.core.lanes import WIDTH, Lanes, load, positive, root, store, t
 from ros2_vistars.core.small_matrices import invert_in_place
 from ros2_vistars.models.mstd.cells import EX, EY, PXX, PXY, PYY, X, Y
 
-UNKNOWNS = 6
+UNKNOWNS = 6  # as listed above
 _SHARED_ERROR = 4.0  # neighbouring cells err together, so the fit is less sure than it seems
 _OUTLIERS = (100.0, 12.0, 6.0, 6.0, 6.0)  # the chi-square that halves a cell's weight, step by step
-_SLANT_SD_RAD, _SLANT_PER_GROWTH = 0.02, 0.3
+_SETTLED = 0.3  # at the last of those, a step of under this many sigmas ends the fit
+_SLANT_SD_RAD = 0.02  # of an edge's direction in the picture
+_SLANT_PER_GROWTH = 0.3  # in rad: an edge's direction changes as its surface comes nearer
 _ROUNDING = 1e-6  # a pure edge must not gain a second direction from it
 
 
@@ -31,12 +33,6 @@ def _unpacked(unknowns: Doubles, axes: Doubles) -> tuple[float, ...]:
     ty = (axes[2, 1] + right * axes[0, 1] + down * axes[1, 1]) * scale
     tz = (axes[2, 2] + right * axes[0, 2] + down * axes[1, 2]) * scale
     return unknowns[0], unknowns[1], unknowns[2], unknowns[3], tx, ty, tz
-
-
-@kernel
-def line_of_travel(unknowns: Doubles, axes: Doubles) -> Doubles:
-    """Return the heading as a unit vector."""
-    return np.array(_unpacked(unknowns, axes)[4:])
 
 
 @inlined
@@ -114,17 +110,24 @@ def refine(
             pull[j] = total(load(sums, 8 * j + UNKNOWNS, 0)) / _SHARED_ERROR
             pull[j] += (mean[j] - unknowns[j]) / sd[j] ** 2
         invert_in_place(matrix)
+        chi2_of_step = 0.0
         for j in range(UNKNOWNS):
             for k in range(UNKNOWNS):
                 unknowns[j] += matrix[j, k] * pull[k]
+                chi2_of_step += pull[j] * matrix[j, k] * pull[k]
+        if outlier == _OUTLIERS[-1] and chi2_of_step < UNKNOWNS * _SETTLED**2:
+            break
     return unknowns, matrix, total(misfit)
 
 
 @kernel
-def read(cells: Floats, axes: Doubles, unknowns: Doubles, covariance: Doubles) -> Floats:
-    """Return (4, cells): travel over depth (18.14), its variance, and the flow less rotation.
+def read(
+    cells: Floats, base_rad: Doubles, axes: Doubles, unknowns: Doubles, covariance: Doubles
+) -> tuple[Doubles, Doubles, Floats]:
+    """Return the rotation vector, the unit heading, and four maps as (4, cells).
 
-    The variance counts the doubt about rotation and heading, so neither can make a phantom.
+    The maps are travel over depth (18.14), its variance, and the flow less rotation. The variance
+    counts the uncertainty of rotation and heading, so that neither can make a false obstacle.
     """
     out = np.empty((4, cells.shape[1]), np.float32)
     state = _unpacked(unknowns, axes)
@@ -138,8 +141,13 @@ def read(cells: Floats, axes: Doubles, unknowns: Doubles, covariance: Doubles) -
         slant = near * (_SLANT_SD_RAD + _SLANT_PER_GROWTH * positive(near))
         variance += slant * slant * positive(strongest / known - 2)
         for j in range(UNKNOWNS):
-            for k in range(UNKNOWNS):
-                variance += slopes[j] * covariance[j, k] * slopes[k]
+            spread = slopes[j] * covariance[j, j]
+            for k in range(j):
+                spread += slopes[k] * (2 * covariance[j, k])
+            variance += slopes[j] * spread
         for row, lanes in enumerate((near, variance, u, v)):
             store(out, row, i, lanes)
-    return out
+    turn_rad, direction = np.empty(3), np.empty(3)
+    for j in range(3):
+        turn_rad[j], direction[j] = base_rad[j] + state[j], state[4 + j]
+    return turn_rad, direction, out

@@ -18,8 +18,8 @@ from ros2_vistars.models.mstd.fitting import Fit
 # A template's spirality: 0 is radial, and a right angle is a turn on the spot.
 _SPIRALITY_RAD = np.radians(np.arange(-88.0, 89.0, 2.0))
 _COSINES, _SINES = np.cos(_SPIRALITY_RAD), np.sin(_SPIRALITY_RAD)
-_FEWEST_CELLS = 12
-_INTEGRATION_S = 0.3
+_FEWEST_CELLS = 12  # of floor, to read a curvature from
+_INTEGRATION_S = 0.3  # over which the shake averages out
 _RADIUS_HEIGHTS = 3.0  # a path of this radius bends the near floor's flow by about 45 degrees
 
 

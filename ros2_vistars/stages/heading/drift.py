@@ -26,13 +26,13 @@ _FIRST_SD = np.array(
 ).ravel()
 _FORGET_M = 100.0  # floors and tyres change, so what was learned fades over this distance
 _WHEELS_RAD2_PER_M = 0.002**2  # the random walk of the wheels' heading
-_WHEELS_RAD2_PER_RAD = 0.003**2
-_GYRO_RAD2_PER_S = 0.001**2
+_WHEELS_RAD2_PER_RAD = 0.003**2  # and for each radian turned
+_GYRO_RAD2_PER_S = 0.001**2  # the random walk of the gyro's sum
 _GYRO_SD_RAD = 0.002  # of the gyro's sum at any one moment, from sampling
 _CAMERA_SD_RAD = 0.004  # and of the camera's, from shake
 _SLIP_SD = 0.3  # of a slip, as a share of it
 _UNSEEN_SD_RAD = 0.03  # is added to a sensor's error for a step that it missed
-_OUTLIER_SIGMAS = 5.0
+_OUTLIER_SIGMAS = 5.0  # a reading this far from the prediction is the sensor's fault
 
 
 class Turns(NamedTuple):
@@ -89,9 +89,10 @@ def _measure(
         covariance[block, block] += error**2
         return True
     for i in range(len(state)):
-        state[i] += spread[i] * error / variance
+        gain = spread[i] / variance
+        state[i] += gain * error
         for j in range(len(state)):
-            covariance[i, j] -= spread[i] * spread[j] / variance
+            covariance[i, j] -= gain * spread[j]
     return False
 
 

@@ -1,7 +1,9 @@
 """The choices of `heading.method`: from flow, and odometry if there is any, to a fit."""
 
+import functools
 import math
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,21 +21,30 @@ from ros2_vistars.stages.heading.slip import SeenTurn
 
 _AHEAD = np.array([[0.0, 0.0, 1.0]])  # a lattice of one template
 _BODY_TO_LEVEL = np.array([[0.0, -1.0, 0.0], [0.0, 0.0, -1.0], [1.0, 0.0, 0.0]])
-_SHAKE_RAD = 0.005  # the error of a rotation that is taken from odometry
+_SHAKE = np.eye(3) * 0.005**2  # in rad^2: the error of a rotation that is taken from odometry
 _FEWEST_FOR_TURN = 24  # corners, for vision to overrule the wheels
 _EXPLAINED = 0.4  # of the worst misfit: above this, much of the view moves by itself
 _RIVAL_MISFIT = 1.3  # a template within this factor of the best may be the true one
 _RIVAL_CHI2 = 8.0  # and within this much more
 
 
+class _Tables(NamedTuple):
+    """One flow field, less one rotation."""
+
+    flow: Flow
+    turn_rad: Doubles
+    cells: Floats
+    sample: Floats
+
+
 class Estimator:
     """MSTd: the population, on vision alone, and then a fit to all the flow."""
 
     def __init__(self, settings: HeadingSettings) -> None:
-        self._has_templates = settings.templates
+        self._has_templates, self._measures_rotation = settings.templates, settings.measure_rotation
         self._model = Mstd(self._model_settings(settings))
         self.population = self._model.population
-        self._tables: tuple[Flow, Doubles, Floats, Floats] | None = None
+        self._tables: _Tables | None = None
 
     def _model_settings(self, settings: HeadingSettings) -> MstdSettings:
         return MstdSettings(
@@ -44,7 +55,7 @@ class Estimator:
 
     def unaided(self, flow: Flow, turn_rad: Doubles, mount: Mount) -> Fit | None:
         """Return the self-motion with no odometry. `turn_rad` is the rotation to start from."""
-        axes = _BODY_TO_LEVEL.dot(mount.rotation())
+        axes = _level_axes(mount)
         if self._has_templates:
             return self._model.fit(flow, turn_rad, axes)
         cells, sample = self._derotated(flow, turn_rad)
@@ -59,7 +70,7 @@ class Estimator:
         sample = self._derotated(flow, turn_rad)[1]
         if not self._has_templates or sample.shape[1] < FEWEST_CORNERS:
             return None
-        axes = _BODY_TO_LEVEL.dot(mount.rotation())
+        axes = _level_axes(mount)
         matches = self.population.respond(sample, axes, self._model.turn_sd_rad, level_only=True)
         seen = _turn_range(matches.scores, matches.winner, axes[1], sample)
         return SeenTurn(*seen) if math.isfinite(seen[1]) else None
@@ -70,19 +81,16 @@ class Estimator:
 
     def _derotated(self, flow: Flow, turn_rad: Doubles) -> tuple[Floats, Floats]:
         """Return all the cells and the sample. Unless the wheels slipped, one step asks twice."""
-        if self._tables is None or self._tables[0] is not flow or self._tables[1] is not turn_rad:
+        last = self._tables
+        if last is None or last.flow is not flow or last.turn_rad is not turn_rad:
             cells = derotated(flow, turn_rad)
-            self._tables = (
-                flow,
-                turn_rad,
-                cells,
-                corners(cells, *flow.xy.shape[:2], SAMPLE_BLOCKS),
-            )
-        return self._tables[2:]
+            sample = corners(cells, flow.xy.shape, SAMPLE_BLOCKS)
+            last = self._tables = _Tables(flow, turn_rad, cells, sample)
+        return last.cells, last.sample
 
 
 class InnerProduct(Estimator):
-    """The published templates and scoring rule. Rotation is taken from odometry alone."""
+    """The published templates and scoring rule. They need the rotation to be given."""
 
     def _model_settings(self, settings: HeadingSettings) -> MstdSettings:
         return replace(
@@ -93,17 +101,24 @@ class InnerProduct(Estimator):
         )
 
     def unaided(self, flow: Flow, turn_rad: Doubles, mount: Mount) -> Fit | None:
-        """Return the winning template's heading."""
-        return self._model.fit(flow, np.zeros(3), _BODY_TO_LEVEL.dot(mount.rotation()))
+        """Return the winning template's heading, after a rotation of `turn_rad`."""
+        return self._model.fit(flow, turn_rad, _level_axes(mount))
 
     def check_turn(self, flow: Flow, turn_rad: Doubles, mount: Mount) -> SeenTurn | None:
         """Return None: these templates do not measure rotation."""
         return None
 
     def aided(self, flow: Flow, prior: Prior, mount: Mount) -> Fit | None:
-        """Return the winning template's heading, in the sense that the wheels give."""
-        fit = self._model.fit(flow, prior.turn_rad, _BODY_TO_LEVEL.dot(mount.rotation()))
-        return fit and _facing(fit.cells, prior, fit.direction)
+        """Return the winning template's heading, in the sense that the wheels give.
+
+        The camera shakes far more than these templates tolerate, so the rotation is measured first.
+        """
+        turn_rad, covariance = prior.turn_rad, _SHAKE
+        if self._measures_rotation and (fit := super().aided(flow, prior, mount)):
+            turn_rad, covariance = fit.turn_rad, fit.covariance[:3, :3]
+        if (winner := self.unaided(flow, turn_rad, mount)) is None:
+            return None
+        return unrefined(winner.cells, turn_rad, _along(winner.direction, prior), covariance)
 
 
 class LeastSquares(InnerProduct):
@@ -120,16 +135,21 @@ class LeastSquares(InnerProduct):
             return None
         x, y, u, v = sample[[X, Y, EX, EY]].astype(float)
         focus = np.linalg.lstsq(np.column_stack([v, -u]), x * v - y * u, rcond=None)[0]
-        return _facing(cells, prior, np.append(focus, 1.0) / math.hypot(*focus, 1.0))
+        line = np.append(focus, 1.0) / math.hypot(*focus, 1.0)
+        return unrefined(cells, prior.turn_rad, _along(line, prior), _SHAKE)
 
 
 ESTIMATORS = {"mstd": Estimator, "inner_product": InnerProduct, "least_squares": LeastSquares}
 
 
-def _facing(cells: Floats, prior: Prior, line: Doubles) -> Fit:
-    return unrefined(
-        cells, prior.turn_rad, line * math.copysign(1.0, line @ prior.direction), _SHAKE_RAD
-    )
+@functools.lru_cache(maxsize=1)
+def _level_axes(mount: Mount) -> Doubles:
+    """Return the body's right, down and ahead, as rows in optical axes."""
+    return np.asarray(_BODY_TO_LEVEL.dot(mount.rotation()))
+
+
+def _along(line: Doubles, prior: Prior) -> Doubles:
+    return line * math.copysign(1.0, line @ prior.direction)
 
 
 @kernel
@@ -137,7 +157,11 @@ def _turn_range(
     scores: Doubles, winner: int, down: Doubles, sample: Floats
 ) -> tuple[float, float, float]:
     """Return the least, the winner's and the most turn to the left of the templates that fit."""
-    count, best = (sample[PXX] > 0).sum(), scores[:, 0].min()
+    count, best = 0, math.inf
+    for precision in sample[PXX]:
+        count += precision > 0
+    for k in range(len(scores)):
+        best = min(best, scores[k, 0])
     least, chosen, most = math.inf, math.nan, -math.inf
     if count >= _FEWEST_FOR_TURN and best < _EXPLAINED * WORST_MISFIT * count:
         for k in range(len(scores)):

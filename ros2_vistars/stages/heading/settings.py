@@ -15,6 +15,9 @@ class HeadingSettings(Settings):
         choices=("mstd", "inner_product", "least_squares"),
     )
     templates: bool = setting(True, "Off, `mstd` has no population, and only refines a guess.")
+    measure_rotation: bool = setting(
+        True, "`inner_product`: take rotation from the flow (18.4), and not from odometry alone."
+    )
     correct_pose: bool = setting(True, "Correct odometry's slip and drift by camera and gyro.")
     azimuth_step_deg: float = setting(1.0, "Spacing of the templates across.", (0.25, 4.0))
     elevation_step_deg: float = setting(5.0, "Spacing of the templates up and down.", (0.5, 7.0))

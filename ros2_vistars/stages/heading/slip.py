@@ -52,7 +52,8 @@ class SlipDetector:
         limit_rad, expected_rad = _SLIP_RAD + late_rad, self.slip.turn_rad_s * step_s
         least_rad, best_rad, most_rad = -math.inf, 0.0, math.inf  # of this step's slip, by vision
         if seen:
-            most_rad, best_rad, least_rad = (expected_rad - turn_rad for turn_rad in seen)
+            least_rad, most_rad = expected_rad - seen.most_rad, expected_rad - seen.least_rad
+            best_rad = expected_rad - seen.best_rad
 
         slip_rad = 0.0
         if math.isfinite(gyro_rad):

@@ -10,6 +10,7 @@ import numpy as np
 
 from ros2_vistars.core.arrays import Doubles, Floats
 from ros2_vistars.core.jit import kernel
+from ros2_vistars.core.lanes import WIDTH, load, store, where_greater
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.core.records import Flow, SelfMotion, Stride, View
 from ros2_vistars.core.robot import RobotSettings
@@ -18,6 +19,7 @@ from ros2_vistars.models.mstd.fitting import Fit, Prior
 from ros2_vistars.models.mstd.spirals import SpiralCells
 from ros2_vistars.models.mstd.templates import angles_rad
 from ros2_vistars.stages.heading.estimators import ESTIMATORS
+from ros2_vistars.stages.heading.history import MotionHistory
 from ros2_vistars.stages.heading.pose import PoseCorrector, SeenStep
 from ros2_vistars.stages.heading.settings import HeadingSettings
 from ros2_vistars.stages.heading.travel import NO_DIRECTION, Travel, TravelGauge
@@ -38,7 +40,7 @@ class HeadingStage:
         self._gauge = TravelGauge(settings)
         self._corrector = PoseCorrector(robot.wheel_separation_m, settings.timing_s)
         self._spirals = SpiralCells()
-        self._rotation_rad_s = np.zeros(3)
+        self._history = MotionHistory()
 
     def step(self, flow: Flow, view: View | None = None) -> SelfMotion:
         """Return the self-motion over one flow field. The pose needs the `view`."""
@@ -51,10 +53,12 @@ class HeadingStage:
             if corrected:
                 self._corrector.check_wheels(corrected, None, 0.0)
             fit, travel = self._unaided(flow)
-        pose = self._corrector.advance(corrected, seen) if corrected else view and view.pose
+        pose = view.pose if view else None
+        if corrected:
+            pose = self._corrector.advance(corrected, seen)
         if fit is None or travel is None:
             return self._unknown(flow, pose)
-        self._rotation_rad_s = travel.rotation_rad_s
+        self._history.add_rotation(travel.rotation_rad_s, flow.step_s)
         return self._record(flow, fit, travel, pose)
 
     def _aided(
@@ -81,15 +85,19 @@ class HeadingStage:
     def _unaided(self, flow: Flow) -> tuple[Fit | None, Travel | None]:
         if not flow.span_s:
             return None, None
-        turn_rad = self._rotation_rad_s * flow.span_s
-        fit = self._estimator.unaided(flow, turn_rad, self._gauge.tracker.mount)
+        history, mount = self._history, self._gauge.tracker.mount
+        fit = self._estimator.unaided(flow, history.rotation_rad_s * flow.span_s, mount)
+        fit = fit if fit and _is_finite(fit) else None
+        history.add_heading(fit, flow.step_s)
+        if self._settings.method == "mstd" and (prior := history.prior(fit, flow.span_s)):
+            fit = self._estimator.aided(flow, prior, mount)
         return (fit, self._gauge.unaided(flow, fit)) if fit and _is_finite(fit) else (None, None)
 
     def _record(self, flow: Flow, fit: Fit, travel: Travel, pose: Pose | None) -> SelfMotion:
         mount = self._gauge.tracker.mount
         travel_m = fit.direction * travel.metres
-        metres, closing_m_s = (travel.metres, travel.sd_m), travel_m[2] / flow.span_s
-        grids, parallax_px = _in_units(
+        metres, closing_m_s = (travel.metres, travel.sd_m), travel_m.item(2) / flow.span_s
+        nearness, nearness_variance, expansion, expansion_variance, parallax_px = _in_units(
             fit.maps, flow.xy.shape[:2], metres, closing_m_s, flow.camera.focal_px
         )
         if flow.stride:
@@ -110,10 +118,10 @@ class HeadingStage:
             travel_sd_m=travel.sd_m,
             span_s=flow.span_s,
             parallax_px=parallax_px,
-            nearness=grids[0],
-            nearness_variance=grids[1],
-            expansion=grids[2],
-            expansion_variance=grids[3],
+            nearness=nearness,
+            nearness_variance=nearness_variance,
+            expansion=expansion,
+            expansion_variance=expansion_variance,
             stalled=travel.stalled,
             fault=self._gauge.tracker.fault,
             pose=pose,
@@ -156,11 +164,11 @@ def _is_finite(fit: Fit) -> bool:
 
 def _extra_turn(prior: Prior, fit: Fit, up: Doubles) -> tuple[float, float]:
     """Return how much more the flow alone says that the robot turned left, and the variance."""
-    variance = float(fit.covariance[1, 1])
-    kept = variance / prior.turn_sd_rad[1] ** 2
+    variance = fit.covariance.item(1, 1)
+    kept = variance / prior.turn_sd_rad.item(1) ** 2
     if kept > _MEASURED:
         return math.nan, 0.0
-    return float(up.dot(fit.turn_rad - prior.turn_rad) / (1 - kept)), float(variance / (1 - kept))
+    return float(up.dot(fit.turn_rad - prior.turn_rad)) / (1 - kept), variance / (1 - kept)
 
 
 @kernel
@@ -170,20 +178,29 @@ def _in_units(
     metres: tuple[float, float],
     closing_m_s: float,
     focal_px: float,
-) -> tuple[Floats, Floats]:
+) -> tuple[Floats, ...]:
     """Return a fit's maps as grids, for travel of `metres` (the value, then its error).
 
-    They are (4, rows, columns) of inverse depth, expansion and their variances, and the parallax.
+    They are inverse depth and its variance, expansion and its variance, and the parallax.
     """
     count = shape[0] * shape[1]
-    grids, parallax_px = np.empty((4, count), np.float32), np.empty((count, 2), np.float32)
+    grids, parallax_px = np.empty(maps.shape, np.float32), np.empty((count, 2), np.float32)
     per_m = 1 / metres[0] if metres[0] else math.nan
+    for i in range(0, count, WIDTH):
+        near = load(maps, 0, i) * per_m
+        variance = (load(maps, 1, i) + near * near * metres[1] ** 2) * per_m**2
+        expansion, expansion_variance = near * closing_m_s, variance * closing_m_s**2
+        vague = _VAGUE**2 * expansion * expansion + _VAGUE_PER_S**2
+        expansion = where_greater(expansion_variance, vague, math.nan, expansion)
+        for row, lanes in enumerate((near, variance, expansion, expansion_variance)):
+            store(grids, row, i, lanes)
     for i in range(count):
-        nearness = maps[0, i] * per_m
-        variance = (maps[1, i] + (nearness * metres[1]) ** 2) * per_m**2
-        expansion, expansion_variance = nearness * closing_m_s, variance * closing_m_s**2
-        vague = expansion_variance > (_VAGUE * expansion) ** 2 + _VAGUE_PER_S**2
-        grids[0, i], grids[1, i] = nearness, variance
-        grids[2, i], grids[3, i] = math.nan if vague else expansion, expansion_variance
-        parallax_px[i, 0], parallax_px[i, 1] = maps[2, i] * focal_px, maps[3, i] * focal_px
-    return grids.reshape(4, *shape), parallax_px.reshape(*shape, 2)
+        for axis in range(2):
+            parallax_px[i, axis] = maps[2 + axis, i] * np.float32(focal_px)
+    return (
+        grids[0, :count].reshape(shape),
+        grids[1, :count].reshape(shape),
+        grids[2, :count].reshape(shape),
+        grids[3, :count].reshape(shape),
+        parallax_px.reshape(*shape, 2),
+    )

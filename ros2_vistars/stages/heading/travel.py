@@ -1,4 +1,4 @@
-"""How far the camera travelled, by the wheels and by the floor's flow; and the mount's lessons."""
+"""How far the camera travelled, by the wheels and by the floor's flow. It teaches the mount."""
 
 import math
 from typing import NamedTuple
@@ -7,6 +7,7 @@ import numpy as np
 
 from ros2_vistars.core.arrays import Doubles
 from ros2_vistars.core.camera import Mount
+from ros2_vistars.core.jit import kernel
 from ros2_vistars.core.records import Flow, Stride
 from ros2_vistars.models.mstd.fitting import Fit, Prior
 from ros2_vistars.stages.heading import floor
@@ -15,19 +16,21 @@ from ros2_vistars.stages.heading.settings import HeadingSettings
 
 NO_DIRECTION = np.full(3, math.nan)
 _FORWARD = np.array([0.0, 0.0, 1.0])
+_Motion = tuple[Doubles, Doubles]  # a rotation and a translation, in optical axes
 
 _WOBBLE_RAD = 0.008  # of the true heading about the mount's
 _HEADING_SD_RAD = 0.016  # of one frame's measured heading, on real footage
 _WHEELS_SD_M = 0.0004  # of the wheels' distance over one span
+_SHORTEST_STEP_M = 1e-4  # a shorter step has no direction
 _SCRUB = 0.04  # of a turn, which the wheels misjudge
-_LEVER_M = 0.02  # doubt about how far ahead of the axle the camera swings
+_LEVER_M = 0.02  # the uncertainty of how far ahead of the axle the camera swings
 _SHEAR_SD = 3e-4  # that a rolling shutter adds, at a steady turn rate
 
 # Distances in camera heights.
 _NEAREST = 1.0  # few things come nearer
 _LEAST_TRAVEL = 0.02  # less gives no depth
 _LEAST_FOR_FLOOR = 0.1  # less does not move the floor enough to compare with the wheels
-_LEAST_TO_LEARN = 0.2
+_LEAST_TO_LEARN = 0.2  # less shows the floor's plane too roughly
 _LEARN_EVERY = 0.25  # spans that overlap more than this tell the mount no more
 _TYPICAL_DEPTH = 10.0  # gives travel a scale when there is neither odometry nor floor
 
@@ -91,31 +94,29 @@ class TravelGauge:
     def aided(self, flow: Flow, stride: Stride, prior: Prior, fit: Fit, slips: bool) -> Travel:
         """Take distance from the wheels, and correct their last step as the image did the span."""
         mount = self.tracker.mount
-        last_turn_rad, last_travel_m = mount.carried(stride.last)
-        distance_m, last_m = _length(mount.carried(stride.whole)[1]), _length(last_travel_m)
-        rotation = last_turn_rad / flow.step_s + (fit.turn_rad - prior.turn_rad) / flow.span_s
+        turn_rad, travel_m = mount.carried(stride.whole)
+        spans_s = flow.step_s, flow.span_s
+        measured, expected = (fit.turn_rad, fit.direction), (turn_rad, prior.direction)
+        rotation, last = _last_step(mount.carried(stride.last), measured, expected, spans_s)
+        distance_m = _length(travel_m)
         if distance_m < _LEAST_TRAVEL * mount.height_m:
             return Travel(0.0, NO_DIRECTION, rotation, distance_m + _WHEELS_SD_M)
-        last = NO_DIRECTION
-        if last_m > 1e-4:
-            last = last_travel_m / last_m + (fit.direction - prior.direction)
         late_m = self._settings.timing_s * stride.speed_change_m_s
         sd_m = math.hypot(late_m, _LEVER_M * stride.whole.yaw_rad, _WHEELS_SD_M)
         travel = Travel(distance_m, last, rotation, sd_m)
         if abs(stride.whole.x_m) < _LEAST_FOR_FLOOR * mount.height_m:
             return travel
 
-        plane, count = mount.floor(), flow.xy.size // 2
-        if floor.stands_still(fit.cells, fit.maps, plane * distance_m, count):
+        plane = mount.floor()
+        if floor.stands_still(fit.cells, fit.maps, plane, distance_m):
             return travel._replace(stalled=True, grip=0.0)
-        metres, share = floor.floor_travel_m(fit.cells, fit.growth, fit.growth_variance, plane)
+        metres, share = floor.floor_travel_m(fit.cells, fit.maps, 1, plane)
         travel = self._against_floor(travel, metres, share, flow.step_s)
         if not slips and travel.grip == 1 and self._is_time_to_learn(stride.whole.x_m, flow):
             self._learn_heading(stride, prior, fit)
             if share > _FLOOR_SHARE and sd_m < _STEADY * distance_m:
                 scale = self.tracker.given.height_m / distance_m
-                depths = (fit.growth * scale, fit.growth_variance * scale**2)
-                found = floor.fit_plane(fit.cells, *depths, plane * (scale * metres))
+                found = floor.fit_plane(fit.cells, fit.maps, scale, plane * (scale * metres))
                 self.tracker.see_floor(*found, stride.whole.yaw_rad / stride.whole.x_m)
         return travel
 
@@ -126,9 +127,9 @@ class TravelGauge:
             return Travel(0.0, NO_DIRECTION, rotation)
         # On an arc, the chord over the span lags the chord of the last step by half the turn.
         lead_rad, last = rotation * (flow.span_s - flow.step_s) / 2, sense * fit.direction
-        last = last + lead_rad[[1, 2, 0]] * last[[2, 0, 1]] - lead_rad[[2, 0, 1]] * last[[1, 2, 0]]
-        growth = fit.growth * np.float32(sense)
-        metres, share = floor.floor_travel_m(fit.cells, growth, fit.growth_variance, mount.floor())
+        (wx, wy, wz), (x, y, z) = lead_rad.tolist(), last.tolist()
+        last = np.array([x + wy * z - wz * y, y + wz * x - wx * z, z + wx * y - wy * x])
+        metres, share = floor.floor_travel_m(fit.cells, fit.maps, sense, mount.floor())
         can_learn = sense > 0 and share > _FLOOR_SHARE and not self._has_had_odometry
         if can_learn and self._is_time_to_learn(metres, flow):
             self._learn_pitch(fit, metres)
@@ -165,7 +166,7 @@ class TravelGauge:
         return True
 
     def _learn_heading(self, stride: Stride, prior: Prior, fit: Fit) -> None:
-        """Take the prior back out of the fit, or the tracker would hear its own opinion."""
+        """Take the prior back out of the fit, or the tracker would confirm its own estimate."""
         kept = max(fit.covariance[4, 4], fit.covariance[5, 5]) / prior.direction_sd_rad**2
         if kept < 0.7:
             correction = (fit.direction - prior.direction) / (1 - kept)
@@ -173,7 +174,7 @@ class TravelGauge:
             variance = prior.direction_sd_rad**2 * kept / (1 - kept)
             variance += _HEADING_SD_RAD**2 + swing_rad**2
             self.tracker.see_level(prior.direction + correction, variance)
-            self.tracker.see_yaw(fit.axes[0] @ correction, variance)
+            self.tracker.see_yaw(fit.axes[0].dot(correction), variance)
 
     def _learn_pitch(self, fit: Fit, metres: float) -> None:
         """Learn with no odometry, if the camera moves as a wheeled robot's does.
@@ -186,6 +187,24 @@ class TravelGauge:
             variance = fit.covariance[5, 5] + _HEADING_SD_RAD**2
             variance += (mount.height_m * (up @ fit.turn_rad) / metres) ** 2
             self.tracker.see_level(fit.direction, variance)
+
+
+@kernel
+def _last_step(
+    wheels: _Motion, measured: _Motion, expected: _Motion, spans_s: tuple[float, float]
+) -> _Motion:
+    """Return the last step's rate of rotation and its direction, which is NaN at rest.
+
+    They are the wheels', plus what was measured over the whole span less what was expected of it.
+    """
+    (turn_rad, travel_m), (step_s, span_s) = wheels, spans_s
+    length_m = math.sqrt(travel_m[0] ** 2 + travel_m[1] ** 2 + travel_m[2] ** 2)
+    length_m = length_m if length_m > _SHORTEST_STEP_M else math.nan
+    rotation_rad_s, direction = np.empty(3), np.empty(3)
+    for i in range(3):
+        rotation_rad_s[i] = turn_rad[i] / step_s + (measured[0][i] - expected[0][i]) / span_s
+        direction[i] = travel_m[i] / length_m + measured[1][i] - expected[1][i]
+    return rotation_rad_s, direction
 
 
 def _length(vector: Doubles) -> float:

@@ -14,9 +14,9 @@ from ros2_vistars.core.robot import RobotSettings
 _SAME_SURFACE = 0.15  # ranges that differ by this share are one surface's
 _CONFIRM_HEIGHTS = 0.4  # of travel, over which a surface must keep its place: one flow span
 _CONFIRM_STEPS = 3  # and at least this many steps, however fast the robot is
-_HOLD_S = 3.0
+_HOLD_S = 3.0  # for which a surface that is no longer seen is believed to stay
 _LOOSEN_M_S = 0.02  # after the hold, the surface is allowed to have receded at this speed
-_FORGET_S = 6.0
+_FORGET_S = 6.0  # after this long unseen, it is dropped
 
 
 class Brake:
@@ -38,7 +38,7 @@ class Brake:
     def step(
         self, points: Doubles, range_m: float, pose: Pose, mount: Mount, step_s: float
     ) -> float:
-        """Take one view's `raised_points` and the nearest's range. Return the limit in m/s."""
+        """Take one view's raised points and the nearest's range. Return the limit in m/s."""
         self._age_s += step_s
         travel_m, self._pose = float(self._pose.to_body(pose.x_m, pose.y_m)[0]), pose
         self._candidate_m -= travel_m

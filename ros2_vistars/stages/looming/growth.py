@@ -18,7 +18,7 @@ from ros2_vistars.stages.looming.path import AHEAD, BLANK, DOWN, KIND, LEFT, Cor
 # The columns of a table of cells: position, parallax, precision, and agreement with the fit.
 X, Y, U, V, XX, XY, YY, AGREEMENT = range(8)
 
-_FEWEST_CELLS = 4
+_FEWEST_CELLS = 4  # for a fit of three unknowns
 _FACE = 0.75  # of the way from the horizon to the foot: lower down are shadows and floor
 _OUTLIER_CHI2 = (100.0, 20.0, 6.0, 6.0, 6.0)  # that halves a cell's weight, step by step
 _BEST_PX = 0.05  # the sharpest edges are outlines, which mix in the background's flow
@@ -27,7 +27,7 @@ _ONE_SURFACE = 0.45  # of the cells must agree
 _PIXEL_OUTLIER_CHI2 = (1e3, 100.0, 10.0, 3.0, 3.0)  # likewise, for a pixel
 _PIXEL_VARIANCE = 4.0  # grey levels squared
 _WARP_VARIANCE_PX2 = 0.01  # a real surface is not flat, so its pixels stray this far from the fit
-_CELL_PX = 8
+_CELL_PX = 8  # the side of a cell of the flow grid
 _MOST_PIXELS = 2500  # a larger surface is sampled
 _PIXELS_PER_SAMPLE = 4.0  # after blurring, about this many neighbours share their error
 

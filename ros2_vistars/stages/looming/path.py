@@ -11,6 +11,7 @@ import numpy as np
 
 from ros2_vistars.core.arrays import Doubles, Floats
 from ros2_vistars.core.jit import inlined, kernel
+from ros2_vistars.core.lanes import WIDTH, Lanes, load, load_down, positive, store, where_greater
 
 # The planes of a survey. The first three are a cell's ray, for each metre along the optical axis.
 AHEAD, LEFT, DOWN, KIND, INVERSE_RANGE, VARIANCE = range(6)
@@ -22,12 +23,12 @@ _LOWEST_HEIGHTS = 0.15  # a lower thing, in camera heights, is part of the floor
 _FARTHEST_HEIGHTS = 60.0  # flow cannot range anything farther
 _DIP_SD_RAD = 0.007  # the camera shakes about its tracked pitch
 _DEPTH_SD = 0.03  # as a share: no cell measures depth or flow better
-_FLOW_SD_PX = 0.08  # nor flow better than this
-_MOVING_CHI2 = 16.0
+_FLOW_SD_PX = 0.08  # no cell measures flow better than this
+_MOVING_CHI2 = 16.0  # flow four sigmas from a still surface's is a mover's
 _SLOWEST_FLOOR = 0.85  # of the floor's expected flow; the mount's error explains that much
 _SAME_SURFACE = 0.08  # ranges that differ by this share, plus their errors, are one surface
 _MEAN_SHIFTS = 4  # steps from a surface's nearest cells, which noise chose, to its middle
-_NEAR_SIGMAS = 2.0
+_NEAR_SIGMAS = 2.0  # a point this near to a surface belongs to it
 _SLANT_SD = 0.7  # of a face: metres ahead for each metre across
 _FEWEST_CELLS = 3  # make a surface; fewer may be bad matches
 
@@ -41,12 +42,12 @@ class Corridor(NamedTuple):
 
 
 @inlined
-def _misfit(u: float, v: float, precision: tuple[float, float, float], slack_px2: float) -> float:
+def _misfit(u: Lanes, v: Lanes, precision: tuple[Lanes, ...], slack_px2: Lanes) -> Lanes:
     """Return the chi-square of a flow error, whose covariance is widened by `slack_px2`."""
     xx, xy, yy = precision
-    det = max(xx * yy - xy * xy, 0.0)
+    det = positive(xx * yy - xy * xy)
     square = xx * u * u + 2 * xy * u * v + yy * v * v + slack_px2 * det * (u * u + v * v)
-    return square / (1 + slack_px2 * (xx + yy) + slack_px2**2 * det)
+    return square / (1 + slack_px2 * (xx + yy) + slack_px2 * slack_px2 * det)
 
 
 @kernel
@@ -63,44 +64,42 @@ def survey(
 
     `flow` is position, parallax and precision. `depth` is inverse depth and its variance.
     """
-    xy, parallax_px, precision = flow
     _, _, focal, cx, cy = pinhole
-    rows, columns = xy.shape[:2]
-    out = np.zeros((6, rows, columns), np.float32)
-    m, (tx, ty, tz) = to_body, travel_m
-    for row in range(rows):
-        for column in range(columns):
-            x, y = (xy[row, column, 0] - cx) / focal, (xy[row, column, 1] - cy) / focal
-            ahead = m[0, 0] * x + m[0, 1] * y + m[0, 2]
-            down = -(m[2, 0] * x + m[2, 1] * y + m[2, 2])
-            out[AHEAD, row, column], out[DOWN, row, column] = ahead, down
-            out[LEFT, row, column] = m[1, 0] * x + m[1, 1] * y + m[1, 2]
-            known = precision[row, column, 0], precision[row, column, 1], precision[row, column, 2]
-            if known[0] + known[2] == 0:
-                continue
-            near, variance = depth[0][row, column], depth[1][row, column]
-            out[INVERSE_RANGE, row, column] = near / ahead
-            out[VARIANCE, row, column] = variance / ahead**2
+    count, m, (tx, ty, tz) = depth[0].size, to_body, travel_m
+    xy, parallax_px = flow[0].reshape(count, 2), flow[1].reshape(count, 2)
+    precision = flow[2].reshape(count, 3)
+    inverse_depth, depth_variance = depth[0].reshape(1, count), depth[1].reshape(1, count)
+    out = np.zeros((6, count), np.float32)
+    for first in range(0, count if count >= WIDTH else 0, WIDTH):
+        i = min(first, count - WIDTH)  # the last vector overlaps the one before
+        x, y = (load_down(xy, i, 0) - cx) * (1 / focal), (load_down(xy, i, 1) - cy) * (1 / focal)
+        ahead = m[0, 0] * x + m[0, 1] * y + m[0, 2]
+        left = m[1, 0] * x + m[1, 1] * y + m[1, 2]
+        down = 0 - m[2, 0] * x - m[2, 1] * y - m[2, 2]
+        near, variance = load(inverse_depth, 0, i), load(depth_variance, 0, i)
 
-            on_floor = max(down, 0.0) / height_m
-            least = max(_SLOWEST_FLOOR * on_floor - 2 * _DIP_SD_RAD / height_m, 0.0)
-            still = near if near > least else least
-            u, v = parallax_px[row, column, 0], parallax_px[row, column, 1]
-            du = u - still * ((focal * x - u) * tz - focal * tx)
-            dv = v - still * ((focal * y - v) * tz - focal * ty)
-            slack_px2 = turn_variance * focal**2 + _FLOW_SD_PX**2 + _DEPTH_SD**2 * (u * u + v * v)
-            spread2 = variance + (_DEPTH_SD * on_floor) ** 2 + (_DIP_SD_RAD / height_m) ** 2
-            if _misfit(du, dv, known, slack_px2) > _MOVING_CHI2:
-                out[KIND, row, column] = MOVING
-            elif (
-                near * (1 - _LOWEST_HEIGHTS) > on_floor
-                and (near - on_floor) ** 2 > _RAISED_SIGMAS**2 * spread2
-                and near * height_m * _FARTHEST_HEIGHTS > 1
-            ):
-                out[KIND, row, column] = RAISED
-            else:
-                out[KIND, row, column] = TEXTURED
-    return out
+        # A cell is raised if it is nearer than the floor, surely, and within range.
+        on_floor = positive(down) * (1 / height_m)
+        spread2 = variance + _DEPTH_SD**2 * on_floor * on_floor + (_DIP_SD_RAD / height_m) ** 2
+        excess = near - on_floor
+        kind = where_greater(near * (1 - _LOWEST_HEIGHTS), on_floor, RAISED, TEXTURED)
+        kind = where_greater(excess * excess, _RAISED_SIGMAS**2 * spread2, kind, TEXTURED)
+        kind = where_greater(near * (height_m * _FARTHEST_HEIGHTS), 1, kind, TEXTURED)
+
+        # It moves if the best still surface on or above the floor does not explain its flow.
+        least = positive(_SLOWEST_FLOOR * on_floor - 2 * _DIP_SD_RAD / height_m)
+        still = where_greater(near, least, near, least)
+        u, v = load_down(parallax_px, i, 0), load_down(parallax_px, i, 1)
+        du = u - still * ((focal * x - u) * tz - focal * tx)
+        dv = v - still * ((focal * y - v) * tz - focal * ty)
+        slack_px2 = turn_variance * focal**2 + _FLOW_SD_PX**2 + _DEPTH_SD**2 * (u * u + v * v)
+        known = load_down(precision, i, 0), load_down(precision, i, 1), load_down(precision, i, 2)
+        kind = where_greater(_misfit(du, dv, known, slack_px2), _MOVING_CHI2, MOVING, kind)
+        kind = where_greater(known[0] + known[2], 0, kind, BLANK)
+        planes = ahead, left, down, kind, near / ahead, variance / (ahead * ahead)
+        for plane, lanes in enumerate(planes):
+            store(out, plane, i, lanes)
+    return out.reshape(6, *depth[0].shape)
 
 
 @inlined
@@ -116,7 +115,7 @@ def _has_support(cells: Floats, row: int, column: int) -> bool:
 
 
 @kernel
-def raised_points(cells: Floats, corridor: Corridor) -> Doubles:
+def _raised_points(cells: Floats, corridor: Corridor) -> Doubles:
     """Return (points, 3) of still surfaces in the corridor: 1 / ahead, its variance, and left."""
     points, count = np.empty((cells[0].size, 3)), 0
     for row in range(cells.shape[1]):
@@ -135,7 +134,7 @@ def raised_points(cells: Floats, corridor: Corridor) -> Doubles:
 
 
 @kernel
-def foot_points(cells: Floats, corridor: Corridor) -> Doubles:
+def _foot_points(cells: Floats, corridor: Corridor) -> Doubles:
     """Return the same for blank surfaces that span the horizon, which the floor cannot do.
 
     Such a surface has no flow. It stands at the first contour or texture beneath it.
@@ -162,7 +161,7 @@ def foot_points(cells: Floats, corridor: Corridor) -> Doubles:
 
 
 @kernel
-def nearest_m(points: Doubles) -> float:
+def _nearest_m(points: Doubles) -> float:
     """Return the distance to the nearest surface among some points, or infinity if none."""
     seed = 0.0
     for inverse, variance, _ in points:
@@ -213,16 +212,24 @@ def _pooled(points: Doubles, centre: float) -> tuple[float, int]:
 
 
 @kernel
+def nearest_still(cells: Floats, corridor: Corridor) -> tuple[Doubles, float, float]:
+    """Return the raised points, the range of the nearest, and that of any still surface."""
+    raised = _raised_points(cells, corridor)
+    raised_m = _nearest_m(raised)
+    return raised, raised_m, min(raised_m, _nearest_m(_foot_points(cells, corridor)))
+
+
+@kernel
 def movers(cells: Floats, corridor: Corridor) -> tuple[float, float]:
     """Return the range of the nearest moving thing in the corridor, and the share of the view's
     textured cells that move. The range is the farthest that it can be, standing on the floor."""
     range_m, inside, moving, textured = math.inf, 0, 0, 0
-    for row in range(cells.shape[1] - 1, -1, -1):
+    for kind in cells[KIND].reshape(-1):
+        textured, moving = textured + (kind != BLANK), moving + (kind == MOVING)
+    for row in range(cells.shape[1] - 1 if moving > _FEWEST_CELLS else -1, -1, -1):
         for column in range(cells.shape[2]):
-            textured += cells[KIND, row, column] != BLANK
             if cells[KIND, row, column] != MOVING:
                 continue
-            moving += 1
             depth_m = corridor.camera_height_m / cells[DOWN, row, column]
             if depth_m > 0 and abs(cells[LEFT, row, column]) * depth_m < corridor.half_width_m:
                 inside += 1

@@ -21,7 +21,7 @@ _SURE = 0.1  # a growth is used if its error is below this share
 _RANGE_SD = 0.04  # of one frame's range to a still thing, as a share
 _EVENTS_RANGE_SD = 0.12  # likewise on events, whose flow is sparse and noisy
 _SHARED_ERROR = 4.0  # successive flow fields overlap, so each tells less than it seems to
-_BLUR = np.array([0.25, 0.5, 0.25], np.float32)
+_BLUR = np.array([0.25, 0.5, 0.25], np.float32)  # makes interpolation between pixels exact enough
 
 
 class LoomingStage:
@@ -48,11 +48,10 @@ class LoomingStage:
             flow.camera.pinhole,
             to_body,
             motion.travel_m,
-            float(motion.turn_covariance.trace()),
+            sum(motion.turn_covariance.diagonal().tolist()),
             mount.height_m,
         )
-        raised = path.raised_points(cells, corridor)
-        raised_m = path.nearest_m(raised)
+        raised, raised_m, still_m = path.nearest_still(cells, corridor)
 
         limit_m_s = math.inf
         if self._settings.brake and view.pose:
@@ -60,8 +59,7 @@ class LoomingStage:
         if previous is None or not motion.span_s:
             return Looming(self._filter.step(math.nan, math.nan, flow.step_s), limit_m_s)
 
-        still_m = min(raised_m, path.nearest_m(path.foot_points(cells, corridor)))
-        core = corridor._replace(half_width_m=_CORE * corridor.half_width_m)
+        core = path.Corridor(_CORE * corridor.half_width_m, top_m, mount.height_m)
         face_m, moving_share = path.movers(cells, core)
         if still_m < _IN_FRONT * face_m:
             face_m = still_m if moving_share > _TRAFFIC else math.inf
@@ -71,7 +69,7 @@ class LoomingStage:
             rate, variance = _own_rate(table, previous, view, flow, motion)
         is_own_growth = math.isfinite(rate)
         if not is_own_growth:
-            speed_m_s = float(to_body[0] @ motion.travel_m) / motion.span_s
+            speed_m_s = float(to_body[0].dot(motion.travel_m)) / motion.span_s
             if speed_m_s <= 0:
                 self._filter.forget()
             elif still_m < math.inf:

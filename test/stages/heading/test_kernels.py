@@ -1,5 +1,7 @@
 """The heading kernels, on exact flow made by projecting points twice."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -69,6 +71,24 @@ def test_a_flow_of_nothing_or_of_nonsense_gives_no_heading_and_does_no_harm():
     assert stage.step(good).azimuth_rad == pytest.approx(0, abs=0.002)
 
 
+def test_noisy_headings_are_pooled_and_the_pool_follows_a_change():
+    def errors_deg(stage, azimuth, seeds):
+        for seed in seeds:
+            flow = exact_flow(0.02 * direction(azimuth, 0), noise_px=0.5, seed=seed)
+            precision = (
+                flow.precision / 25 * (np.random.default_rng(seed).random((30, 40, 1)) < 0.2)
+            )
+            motion = (stage or HeadingStage(HeadingSettings())).step(
+                replace(flow, precision=precision.astype(np.float32))
+            )
+            yield abs(np.degrees(motion.azimuth_rad) - azimuth)
+
+    stage = HeadingStage(HeadingSettings())
+    pooled, alone = (np.median([*errors_deg(each, 5, range(40))][10:]) for each in (stage, None))
+    assert pooled < 0.7 * alone
+    assert np.median([*errors_deg(stage, 15, range(40, 90))][-10:]) < alone
+
+
 def test_least_squares_is_right_until_the_camera_turns():
     def azimuth_deg(turn):
         stage = HeadingStage(HeadingSettings(method="least_squares"))
@@ -79,7 +99,9 @@ def test_least_squares_is_right_until_the_camera_turns():
 
 
 def test_a_template_scores_as_slow_code_does():
-    cells = corners(derotated(exact_flow((0.001, 0, 0.02), noise_px=0.1), np.zeros(3)), 30, 40, 128)
+    cells = corners(
+        derotated(exact_flow((0.001, 0, 0.02), noise_px=0.1), np.zeros(3)), (30, 40, 2), 128
+    )
     t, misfit = direction(2, 1), 1e-3
     for x, y, u, v, xx, xy, yy in cells.T[cells[4] > 0].astype(float):
         across = np.array([t[1] - y * t[2], x * t[2] - t[0]])
@@ -95,7 +117,7 @@ def test_a_template_scores_as_slow_code_does():
 def test_recurrence_holds_the_winner_against_a_slightly_better_rival(recurrence, holds):
     def table(azimuth):
         cells = derotated(exact_flow(0.04 * direction(azimuth, 0)), np.zeros(3))
-        return corners(cells, 30, 40, 128)
+        return corners(cells, (30, 40, 2), 128)
 
     population, still = Population(MstdSettings(recurrence=recurrence)), np.full(3, 1e-4)
     for _ in range(3):

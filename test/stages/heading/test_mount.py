@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import yaml
-from rooms import AHEAD, motions, room, watch
+from rooms import AHEAD, room, watch
 
 from ros2_vistars.config import Config
 from ros2_vistars.core.camera import Mount
 from ros2_vistars.core.records import Sensed
 from ros2_vistars.core.robot import STOP
-from ros2_vistars.evaluation.perception.footage import film
+from ros2_vistars.evaluation.perception.footage import film, motions
 from ros2_vistars.io.recording import open_recording
 from ros2_vistars.sim.rig import Rig
 from ros2_vistars.stages.heading.mount import ANGLE_LIMIT_RAD, MountTracker
@@ -56,12 +56,13 @@ def test_neither_a_late_base_nor_a_bumper_misleads_it(data, case, camera):
     assert angles_rad.max() < 0.02
 
 
+@pytest.mark.parametrize("odometry", [True, False])
 @pytest.mark.parametrize(("name", "angles"), [("varnished_wood", 3), ("low_wall", 2)])
-def test_it_holds_on_real_floors(data, name, angles):
-    """The camera of `low_wall` really is panned by 6 degrees, which its config leaves out."""
+def test_it_holds_on_real_floors(data, name, angles, odometry):
+    """The camera of `low_wall` is panned by several degrees, which its config leaves out."""
     folder = data / "footage" / name
     camera = yaml.safe_load((folder / "config.yaml").read_text())["camera"]
-    height, angles_rad = replayed(folder / "drive", camera)
+    height, angles_rad = replayed(folder / "drive", camera, odometry)
     assert height < 0.25
     assert np.degrees(angles_rad[:angles]).max() < 3
 

@@ -5,12 +5,13 @@ import math
 from dataclasses import replace
 
 import pytest
-from rooms import AHEAD, box, motions, room
+from rooms import AHEAD, box, room
 
 from ros2_vistars.config import Config
 from ros2_vistars.core.records import Order, Task
 from ros2_vistars.core.robot import STOP
 from ros2_vistars.evaluation.drives.drivers import PipelineDriver
+from ros2_vistars.evaluation.perception.footage import motions
 from ros2_vistars.sim.builtin import BuiltinWorld
 from ros2_vistars.sim.rig import Rig, Slip
 from ros2_vistars.stages.heading.drift import DriftFilter, Turns
