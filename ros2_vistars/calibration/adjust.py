@@ -13,11 +13,26 @@ from ros2_vistars.calibration.model import ROOM_PER_M, SLIPS, Matches, Unknowns
 from ros2_vistars.core.arrays import Doubles
 
 _FREE_ROUNDS = 5  # before anything is taken for floor
-_FLOOR_SLACK = (0.3, 0.2, 0.12, 0.08, 0.05, 0.03, 0.02, 0.02, 0.02)  # of its nearness, by round
+# Round by round, the share by which a floor match's inverse depth may differ from the plane's.
+_FLOOR_SLACK = (0.3, 0.2, 0.12, 0.08, 0.05, 0.03, 0.02, 0.02, 0.02)
 _LEAST_DIP = 0.13  # nearer the horizon, the feet of walls pass for floor and tilt it
+# The steps of the numerical derivatives. The delay's must span some change in odometry.
 _NUDGES = Unknowns._make([1e-4] * len(Unknowns._fields))._replace(delay_s=5e-3)
-_LOWEST = Unknowns(-1.5, -0.45, -0.8, -0.8, -0.8, -4.5, -1.0, -1.5, -0.1, 0.1)
-_HIGHEST = Unknowns(2.0, 0.3, 1.2, 0.8, 0.8, 2.0, 3.0, 1.5, 0.1, 10.0)
+_BOUNDS = {  # wider than any real camera and mount, so they only stop a fit that runs away
+    "log_zoom": (-1.5, 2.0),
+    "barrel": (-0.45, 0.3),
+    "pitch_rad": (-0.8, 1.2),
+    "roll_rad": (-0.8, 0.8),
+    "yaw_rad": (-0.8, 0.8),
+    "log_height": (-4.5, 2.0),
+    "forward_m": (-1.0, 3.0),
+    "delay_s": (-1.5, 1.5),
+    "readout_s": (-0.1, 0.1),
+    "turn_ratio": (0.1, 10.0),
+}
+_LOWEST, _HIGHEST = np.array([_BOUNDS[name] for name in Unknowns._fields]).T
+_FEWEST_VOTERS = 50  # matches, for a vote on the camera's height
+_VOTER_SIGMAS = 10  # a match votes if its inverse depth is this many times its error
 _SAMPLES_PER_ERROR = 9.0  # pairs overlap and share their patches, so their errors do too
 
 
@@ -39,10 +54,10 @@ class _Weighed(NamedTuple):
     floor: float
 
 
-def adjust(matches: Matches, start: Unknowns, doubt: Unknowns) -> Fit:
-    """Return the fit nearest to `start`, from which each value may be about `doubt` away."""
+def adjust(matches: Matches, start: Unknowns, prior_sd: Unknowns) -> Fit:
+    """Return the best fit, under a prior with the mean `start` and the deviations `prior_sd`."""
     guess, slips = start, np.zeros((SLIPS, matches.stamps_s.shape[1]))
-    prior = 1 / np.array(doubt) ** 2
+    prior = 1 / np.array(prior_sd) ** 2
     for index, slack in enumerate((*[math.inf] * _FREE_ROUNDS, *_FLOOR_SLACK)):
         if index == _FREE_ROUNDS:
             guess = _with_voted_height(matches, guess, slips)
@@ -73,12 +88,12 @@ def _with_voted_height(matches: Matches, guess: Unknowns, slips: Doubles) -> Unk
     slope = _by_depth(matches, guess, slips, errors)
     power = (slope**2).sum(axis=0) + 1e-9
     assumed = np.maximum(dip / guess.mount.height_m, ROOM_PER_M)
-    nearness = assumed - (slope * errors).sum(axis=0) / power
-    voters = (dip > _LEAST_DIP) & (nearness * np.sqrt(power) > 10)
-    if voters.sum() < 50:
+    inverse_depth = assumed - (slope * errors).sum(axis=0) / power
+    voters = (dip > _LEAST_DIP) & (inverse_depth * np.sqrt(power) > _VOTER_SIGMAS)
+    if voters.sum() < _FEWEST_VOTERS:
         return guess
-    heights = np.log(dip[voters] / nearness[voters])
-    votes, edges = np.histogram(heights, 130, (-4.5, 2.0), weights=dip[voters])
+    heights = np.log(dip[voters] / inverse_depth[voters])
+    votes, edges = np.histogram(heights, 130, _BOUNDS["log_height"], weights=dip[voters])
     return guess._replace(log_height=edges[np.convolve(votes, (1, 2, 1), "same").argmax()] + 0.025)
 
 
@@ -102,8 +117,8 @@ def _weigh(
         )
         low = floor_per_m > max(ROOM_PER_M, _LEAST_DIP / guess.mount.height_m)
         on_floor = low * odds / (1 + odds)
-        telling = low & (loose > 25 * tight)
-        share = float((on_floor[telling] > 0.5).sum() / (telling.sum() + 100))
+        decisive = low & (loose > 25 * tight)
+        share = float((on_floor[decisive] > 0.5).sum() / (decisive.sum() + 100))
     by_depth = on_floor / tight + (1 - on_floor) / loose
     trust = 1 / (1 + (across**2 / noise + along**2 * by_depth) / 5)
     unexplained = np.sqrt(across**2 + along**2 * by_depth * noise)

@@ -147,7 +147,7 @@ def estimate(survey: Survey) -> Estimate:
     start = Unknowns._make(
         (math.log(zoom), 0.0, *angles_rad, math.log(height_m), forward_m, delay_s, 0.0, ratio)
     )
-    doubt = Unknowns(
+    prior_sd = Unknowns(
         log_zoom=0.3 if swing else 1e-3,
         barrel=0.1 if swing and not survey.calibrated else 1e-3,
         pitch_rad=0.3,
@@ -160,7 +160,7 @@ def estimate(survey: Survey) -> Estimate:
         turn_ratio=0.002 if has_gyro else 0.02,
     )
     matches = Matches([pairs[i] for i in chosen], survey.track, survey.camera, upside_down)
-    fit = adjust(matches, start, doubt)
+    fit = adjust(matches, start, prior_sd)
     if not swing and turned_rad > _LEAST_TURN_RAD:
         turned_rad = 0.0  # the picture did not follow it
     lens = survey.camera.lens

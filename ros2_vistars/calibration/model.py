@@ -14,7 +14,8 @@ from ros2_vistars.core.camera import Camera, Mount
 # What odometry misses in one pair: a small turn about each optical axis, some travel, and a
 # rolling shutter's shear.
 SLIPS = 5
-# The nearness presumed of what is not floor. Fitted, one near obstacle would set it for the walls.
+# The inverse depth that is assumed for whatever is not floor. It is not fitted, because one near
+# obstacle would then set it for the walls too.
 ROOM_PER_M = 0.4
 
 _SHAKE_RAD = 0.003  # the standard deviation of the camera's shake in one frame
@@ -51,7 +52,7 @@ class Matches:
         self.stamps_s = np.array([pair[:2] for pair in pairs]).T
         pixels = np.array([(pair.before_px, pair.after_px) for pair in pairs], float)
         self._px = np.ascontiguousarray(pixels.transpose(1, 3, 0, 2)) * (-1 if upside_down else 1)
-        self._lowness = self._px[:, 1] / camera.height
+        self._row_share = self._px[:, 1] / camera.height
         whitening = np.array([pair.whitening for pair in pairs], float)
         self._whitening = np.ascontiguousarray(whitening.transpose(2, 3, 0, 1))
         self.strength = np.sqrt((self._whitening**2).sum(axis=(0, 1)))  # deviations for a pixel
@@ -94,17 +95,17 @@ class Matches:
         axes = guess.mount.rotation()
         x, y = self._rays(guess, self._px[1])
         ahead, left, up = (row[0] * x + row[1] * y + row[2] for row in axes)
-        nearness = np.maximum(-up / guess.mount.height_m, ROOM_PER_M) + nearer_per_m
+        inverse_depth = np.maximum(-up / guess.mount.height_m, ROOM_PER_M) + nearer_per_m
 
         forward_m, left_m, turn_rad = self._exposed_steps(guess)
-        turn_rad = turn_rad * guess.turn_ratio + slips[4, :, None] * self._lowness[1]
+        turn_rad = turn_rad * guess.turn_ratio + slips[4, :, None] * self._row_share[1]
         sin = turn_rad - turn_rad * turn_rad * turn_rad / 6  # a pair turns by a few degrees
         cos = 1 - turn_rad * turn_rad / 2
-        ahead = ahead + nearness * guess.forward_m
+        ahead = ahead + inverse_depth * guess.forward_m
         travel_m = forward_m + slips[3, :, None] - guess.forward_m
         ahead, left = (
-            cos * ahead - sin * left + nearness * travel_m,
-            sin * ahead + cos * left + nearness * left_m,
+            cos * ahead - sin * left + inverse_depth * travel_m,
+            sin * ahead + cos * left + inverse_depth * left_m,
         )
         x, y, z = (column[0] * ahead + column[1] * left + column[2] * up for column in axes.T)
         a, b, c = slips[:3, :, None]
@@ -124,6 +125,6 @@ class Matches:
 
     def _exposed_steps(self, guess: Unknowns) -> Doubles:
         """Return the step between the instants at which each match's two rows were exposed."""
-        late_s = self._lowness * guess.readout_s
+        late_s = self._row_share * guess.readout_s
         whole = self._track.steps(*(self.stamps_s - guess.delay_s))[..., None]
         return whole + self._rates[1] * late_s[1] - self._rates[0] * late_s[0]

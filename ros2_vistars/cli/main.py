@@ -36,7 +36,7 @@ COMMANDS = {
     "bench": "score drivers on seeded suites of simulated rooms",
 }
 
-_INTERRUPTED = 130
+_INTERRUPTED = 130  # the exit status that a shell gives after Ctrl-C
 
 
 class _Parser(argparse.ArgumentParser):

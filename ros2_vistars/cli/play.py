@@ -7,7 +7,7 @@ from ros2_vistars.cli.recording_options import add_recording
 from ros2_vistars.config import Config
 from ros2_vistars.core.errors import SettingError
 
-_RATES = (0.01, 100.0)
+_RATES = (0.01, 100.0)  # the slowest and the fastest, as multiples of real time
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -22,7 +22,8 @@ from ros2_vistars.stages.flow.settings import DETECTORS
 from ros2_vistars.stages.ingest.stage import IngestStage
 
 _CONFIG = "tuned.yaml"
-_FEWEST_FRAMES, _KEPT_FRAMES = 4, 12
+_FEWEST_FRAMES = 4  # two to fit to, and two to hold out
+_KEPT_FRAMES = 12  # spread over the recording; every trial of the search measures them all
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from ros2_vistars.sim.world import World
 
 
-_FARTHEST_M = 250.0
+_FARTHEST_M = 250.0  # a larger coordinate is probably in other units
 
 
 def add_venue_options(parser: argparse.ArgumentParser) -> None:

@@ -26,7 +26,7 @@ _RECALIBRATE = (
 )
 _GYRO = "odometry and gyro"
 _SEVERAL = 10  # pairs of frames, which are enough to judge by
-_SURE = 3.0  # standard deviations
+_SURE = 3.0  # an error is reported only beyond this many standard deviations
 _OFF_CENTRE = 0.1  # of the picture's side; a real lens is centred to within a few hundredths
 _TURNING_RAD_S = 0.1  # a slower turn is lost in odometry's noise
 _TOO_QUICK = 8.0  # times the other sensor's rate; degrees for radians give 57

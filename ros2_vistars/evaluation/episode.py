@@ -11,9 +11,9 @@ from ros2_vistars.sim.scene import Scene
 from ros2_vistars.sim.ways import CRUISE_M_S
 from ros2_vistars.sim.world import Truth, World
 
-ARRIVAL_M = 0.15
+ARRIVAL_M = 0.15  # a drive that says `arrived` farther from its goal has missed
 _SLOWEST_WANDER_M_S = 0.05  # on average: standing still is no way to avoid contact
-_RETRY_AFTER_S = 2.0
+_RETRY_AFTER_S = 2.0  # from `blocked` to the next try, in a scene that allows one
 _TRAJECTORY_STEP_S = 0.1  # 2 cm at full speed
 _FINAL = (State.ARRIVED, State.BLOCKED, State.LOST)
 

@@ -20,9 +20,10 @@ from ros2_vistars.io.folders import files_in
 from ros2_vistars.io.image_folder import IMAGE_ENDINGS, FolderSource
 from ros2_vistars.io.source import Source
 from ros2_vistars.io.video import VIDEO_ENDINGS, VideoSource
+from ros2_vistars.stages.ingest.optics import choose_lens
 from ros2_vistars.stages.ingest.settings import PI_CAMERA_HFOV_DEG
 
-FPS_LIMITS = (0.01, 10_000.0)
+FPS_LIMITS = (0.01, 10_000.0)  # from a time lapse to a high-speed camera
 
 _log = logging.getLogger(__name__)
 
@@ -34,7 +35,7 @@ class Recording:
         self.frames = source.frames
         self.facts = dict(source.facts)
         self._source = source
-        self._hfov_deg = config.camera.hfov_deg
+        self._camera, self._hfov_deg = config.camera, config.camera.hfov_deg
         self._lens: Lens | None = None
         file: Path | str | None = config.camera.calibration
         if not file and not self._hfov_deg and isinstance(source, FolderSource):
@@ -67,7 +68,7 @@ class Recording:
         height, width = (
             frame.image.shape if isinstance(frame, Frame) else (frame.height, frame.width)
         )
-        return Lens.ideal(width, height, PI_CAMERA_HFOV_DEG)
+        return choose_lens(self._camera, None, width, height).lens
 
 
 @contextmanager

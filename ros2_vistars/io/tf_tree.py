@@ -122,7 +122,7 @@ def _matrix(transform: Any) -> Doubles | None:
 
 
 def _mount(matrix: Doubles) -> Mount:
-    """Many drivers name the camera's link, whose z is up, where they should its optical frame."""
+    """Many drivers name the camera's link, whose z is up, instead of its optical frame."""
     axes = matrix[:3, :3]
     if abs(axes[2, 2]) > abs(axes[2, 1]) and axes[0, 0] > axes[0, 2]:
         axes = axes @ _BODY_TO_OPTICAL

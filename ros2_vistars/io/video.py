@@ -25,7 +25,7 @@ VIDEO_ENDINGS = (
 
 _ROUNDING_S = 1e-3  # some containers keep whole milliseconds
 _INDEXED = (".avi", ".mp4", ".m4v", ".mov")  # these list their frames; others estimate a count
-_WHOLE = 0.9  # of an estimated count of frames
+_WHOLE = 0.9  # a video with this share of its estimated frames is taken to be complete
 _TRIED_FRAMES = 1000  # damaged ones in a row, before the rest is given up
 
 _log = logging.getLogger(__name__)

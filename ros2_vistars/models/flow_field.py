@@ -51,7 +51,7 @@ def flow_field(
         starts = np.asarray(xy_px, float)
     elif vectors.ndim == 3:
         starts = (
-            np.dstack(np.indices(vectors.shape[:2])[::-1])
+            np.dstack(list(np.indices(vectors.shape[:2]))[::-1])
             - np.subtract(vectors.shape[1::-1], 1) / 2
         )
     else:
@@ -71,4 +71,5 @@ def flow_field(
     camera = Camera(lens.width, lens.height, focal_px, cx, cy, _NO_MOUNT, lens)
     precision = known * np.array([1.0, 0.0, 1.0]) / positive("sd_px", sd_px) ** 2
     grids = (starts + vectors + (cx, cy), vectors, precision)
-    return Flow(camera, span_s, span_s, None, *(np.ascontiguousarray(g, np.float32) for g in grids))
+    xy, moved_px, weights = (np.ascontiguousarray(grid, np.float32) for grid in grids)
+    return Flow(camera, span_s, span_s, None, xy, moved_px, weights)

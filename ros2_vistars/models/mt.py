@@ -16,7 +16,7 @@ from ros2_vistars.core.records import Flow
 from ros2_vistars.models.flow_field import checked, positive
 
 SPEED_THRESHOLD = 0.25  # as a share of the surround's expansion
-ANGLE_THRESHOLD_RAD = 0.5
+ANGLE_THRESHOLD_RAD = 0.5  # both thresholds are the chapter's (18.13)
 _NEAREST_FOCUS_PX = 1.0  # nearer the focus, flow over distance is all noise
 _SLOWEST_PX = 1e-3  # slower flow has no direction
 

@@ -108,7 +108,8 @@ def depth_grid(depth_m: ArrayLike, fov_deg: float = 60.0) -> Dots:
         raise SettingError(
             f"depth_m has the shape {depths.shape}: give (rows, columns) of finite depths above 0"
         )
-    cells = np.dstack(np.indices(depths.shape)[::-1]) - np.subtract(depths.shape[::-1], 1) / 2
+    rows, columns = np.indices(depths.shape)
+    cells = np.dstack([columns, rows]) - np.subtract(depths.shape[::-1], 1) / 2
     return _at_depth(cells * (2 * _half_width(fov_deg) / depths.shape[1]), depths)
 
 

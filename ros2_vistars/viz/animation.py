@@ -12,8 +12,8 @@ from ros2_vistars.viz.history import Moment
 from ros2_vistars.viz.picture import draw_snapshot
 from ros2_vistars.viz.plan import Plan
 
-MAX_BYTES = 1_500_000
-_MOST_FRAMES = {".webp": 120, ".gif": 40}
+MAX_BYTES = 1_500_000  # small enough for a README
+_MOST_FRAMES = {".webp": 120, ".gif": 40}  # that fit in that size
 _FAST_OCTREE = 2  # Ubuntu 22.04's Pillow has no `Image.Quantize`
 _LONGEST_S = 12.0  # a longer run is sped up
 

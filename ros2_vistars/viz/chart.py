@@ -4,13 +4,13 @@ import importlib.util
 import io
 import logging
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-_CHART_INCHES = (5.4, 2.6)
-_STYLE = {
+_CHART_INCHES = (5.4, 2.6)  # two side by side fill a page's width
+_STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",  # text stays text, which can be searched and edited
     "svg.hashsalt": "vistars",  # the same figure gives the same bytes
     "text.parse_math": False,  # a method's name may hold a dollar sign

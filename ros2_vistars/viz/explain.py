@@ -19,6 +19,7 @@ _NEAR_M = 0.4  # a limit that is farther away does not slow a robot at 0.2 m/s
 _SOON_S = 3.0  # a longer time to contact is no reason to slow down
 LANE_M = 0.12  # half the width of the strip in which an obstacle is ahead
 _FULL_SPEED = 0.8  # of the run's highest speed
+_STANDING_M_S = 1e-3  # a slower robot does not go forward
 _AIMS = {
     Task.GOAL: "the goal",
     Task.REPEAT: "the route",
@@ -37,9 +38,9 @@ class Reasons(NamedTuple):
 
     def sentences(self, top_speed_m_s: float) -> str:
         """Return the explanation, given the highest speed of the run."""
-        if not self.speed_m_s < max(_FULL_SPEED * top_speed_m_s, 1e-3):
+        if not self.speed_m_s < max(_FULL_SPEED * top_speed_m_s, _STANDING_M_S):
             return self.course
-        pace = "It goes slowly" if self.speed_m_s > 1e-3 else "It does not go forward"
+        pace = "It goes slowly" if self.speed_m_s > _STANDING_M_S else "It does not go forward"
         return f"{self.course} {pace}, because {self.why_slow}."
 
 
@@ -70,7 +71,8 @@ def _course(step: Step) -> str:
     if step.intent.detour:
         return f"{going}, on a detour round something that blocks the route."
     if step.order.task is Task.GOAL:
-        forward_m, left_m = step.surroundings.pose.to_body(*step.order.goal_m)
+        robot_at = step.motion.pose if step.order.in_map else step.view.pose  # in the goal's frame
+        forward_m, left_m = (robot_at or step.surroundings.pose).to_body(*step.order.goal_m)
         off_rad = wrap(aim_rad - math.atan2(left_m, forward_m))
         if abs(off_rad) > _NOTICEABLE_RAD and len(step.surroundings.obstacles_m):
             return (
@@ -97,6 +99,8 @@ def _why_slow(step: Step) -> str:
     intent, around, request = step.intent, step.surroundings, step.steering.request
     if request and step.command.linear_m_s < _FULL_SPEED * request.linear_m_s:
         return "the guard limits its speed or its acceleration"
+    if request and step.looming.speed_limit_m_s * _FULL_SPEED <= request.linear_m_s:
+        return "something looms in its path, and the brake holds it back"
     if intent.hold:
         return "it is looking before it goes on"
     if abs(step.steering.chosen_rad) > _SHARP_RAD:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -14,9 +14,9 @@ from ros2_vistars.pipeline import Step
 from ros2_vistars.viz.explain import LANE_M, Reasons, reasons
 from ros2_vistars.viz.snapshot import Snapshot
 
-MAX_MOMENTS = 300
-MAX_SAMPLES = 2_000
-MAX_BURSTS = 400
+MAX_MOMENTS = 300  # frames with pictures, at about 15 kB each
+MAX_SAMPLES = 2_000  # points of a plot: more than a screen has pixels across
+MAX_BURSTS = 400  # columns of the Kenyon cells' raster
 _MAX_POINTS = 600  # of each kind, in one moment
 _FARTHEST_AIM_M = 1.0  # an aim that is only a direction is drawn this far away
 
@@ -178,7 +178,7 @@ def _moment(seen: _Seen) -> Moment:
     around, intent = step.surroundings, step.intent
     reach_m = intent.reach_m if math.isfinite(intent.reach_m) else _FARTHEST_AIM_M
     aim_m = reach_m * math.cos(intent.bearing_rad), reach_m * math.sin(intent.bearing_rad)
-    believed_m = (
+    believed_m: tuple[Any, ...] = (
         around.obstacles_m,
         [(mover.x_m, mover.y_m) for mover in around.movers],
         [] if intent.path_m is None else intent.path_m,

@@ -12,8 +12,8 @@ from ros2_vistars.pipeline import Step
 from ros2_vistars.viz import canvas, palette
 from ros2_vistars.viz.snapshot import Snapshot, caption
 
-_VIEW_PIXELS = 400 * 300
-_FIELD_HEIGHT_PX = 100
+_VIEW_PIXELS = 400 * 300  # large enough for its labels to be read
+_FIELD_HEIGHT_PX = 100  # of the steering field's plot
 _TINTS = {Label.FLOOR: palette.FLOOR, Label.OBSTACLE: palette.OBSTACLE, Label.MOVER: palette.MOVER}
 
 

@@ -10,7 +10,7 @@ from ros2_vistars.viz import canvas, palette
 from ros2_vistars.viz.history import MAX_SAMPLES, Moment, Sample
 
 _MARGIN_M = 1.0  # shown round the path
-_ROBOT_M = np.array([(0.14, 0.0), (-0.1, 0.1), (-0.05, 0.0), (-0.1, -0.1)])
+_ROBOT_M = np.array([(0.14, 0.0), (-0.1, 0.1), (-0.05, 0.0), (-0.1, -0.1)])  # an arrowhead
 
 
 @dataclass(frozen=True)

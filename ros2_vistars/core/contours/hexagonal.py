@@ -14,11 +14,18 @@ import numpy as np
 from ros2_vistars.core.arrays import Bytes, Floats, Mask
 from ros2_vistars.core.jit import inlined, kernel
 
-_ROW_PITCH = math.sqrt(3) / 2
-_REST, _THRESHOLD, _EXCITED, _INHIBITED = -70.0, -60.0, 0.0, -75.0
-_BALANCE = (_EXCITED - _THRESHOLD) / (_THRESHOLD - _INHIBITED)  # so that even light cancels
-_MEMBRANE_MS, _OUTPUT_MS, _SYNAPSE_MS, _WINDOW_MS = 40.0, 10.0, 4.0, 50
-_OUTPUT_WEIGHT = 1.0
+_ROW_PITCH = math.sqrt(3) / 2  # between the rows of a hexagonal lattice, in pixels
+_REST_MV = -70.0  # the resting potential, to which a spike also resets
+_THRESHOLD_MV = -60.0  # for a spike
+_EXCITED_MV = 0.0  # the reversal potential of excitation
+_INHIBITED_MV = -75.0  # and of inhibition
+# Inhibition is this much stronger than excitation, so that even light cancels.
+_BALANCE = (_EXCITED_MV - _THRESHOLD_MV) / (_THRESHOLD_MV - _INHIBITED_MV)
+_MEMBRANE_MS = 40.0  # the time constant of the four directional neurons
+_OUTPUT_MS = 10.0  # of the output neuron
+_SYNAPSE_MS = 4.0  # of the synapses between them
+_WINDOW_MS = 50  # for which spikes are counted
+_OUTPUT_WEIGHT = 1.0  # the conductance that one spike adds
 _EXPECTED_SHARE = 0.85  # of a step, that the two sides differ by after resampling
 
 
@@ -26,7 +33,9 @@ def hexagonal(image: Bytes, faintest: float) -> Mask:
     """Return the pixels whose nearest site's output neuron fires."""
     (x, y), nearest = _lattice(*image.shape)
     light = cv2.remap(image.astype(np.float32), x, y, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
-    weight = (_THRESHOLD - _REST) / (_EXCITED - _THRESHOLD) / (_EXPECTED_SHARE * faintest)
+    weight = (
+        (_THRESHOLD_MV - _REST_MV) / (_EXCITED_MV - _THRESHOLD_MV) / (_EXPECTED_SHARE * faintest)
+    )
     return np.asarray(spike_counts(np.asarray(light * weight, np.float32))[nearest] > 0)
 
 
@@ -43,22 +52,24 @@ def _lattice(height: int, width: int) -> tuple[tuple[np.ndarray, ...], ...]:
 def rate_per_ms(excitation: float, inhibition: float) -> float:
     """Return the exact firing rate under steady light."""
     conductance = 1 + excitation + _BALANCE * inhibition
-    settled = (_REST + excitation * _EXCITED + _BALANCE * inhibition * _INHIBITED) / conductance
-    if settled <= _THRESHOLD:
+    settled = (
+        _REST_MV + excitation * _EXCITED_MV + _BALANCE * inhibition * _INHIBITED_MV
+    ) / conductance
+    if settled <= _THRESHOLD_MV:
         return 0.0
-    return conductance / (_MEMBRANE_MS * math.log((settled - _REST) / (settled - _THRESHOLD)))
+    return conductance / (_MEMBRANE_MS * math.log((settled - _REST_MV) / (settled - _THRESHOLD_MV)))
 
 
 @inlined
 def _output_spikes(first_per_ms: float, second_per_ms: float) -> int:
-    potential, conductance, arrived, spikes = _REST, 0.0, 0, 0
+    potential, conductance, arrived, spikes = _REST_MV, 0.0, 0, 0
     for time_ms in range(1, _WINDOW_MS + 1):
         due = int(first_per_ms * time_ms) + int(second_per_ms * time_ms)
         conductance += _OUTPUT_WEIGHT * (due - arrived) - conductance / _SYNAPSE_MS
-        potential += (_REST - potential + conductance * (_EXCITED - potential)) / _OUTPUT_MS
+        potential += (_REST_MV - potential + conductance * (_EXCITED_MV - potential)) / _OUTPUT_MS
         arrived = due
-        if potential > _THRESHOLD:
-            potential, spikes = _REST, spikes + 1
+        if potential > _THRESHOLD_MV:
+            potential, spikes = _REST_MV, spikes + 1
     return spikes
 
 

@@ -8,8 +8,10 @@ import numpy as np
 from ros2_vistars.core.arrays import Bytes, Floats, Mask
 from ros2_vistars.core.contours.operators import SIGMA_PX, ridges, steps
 
-_COARSE_PX, _LONG_PX = 3.0, 15
-_FLANK_PX, _AWAY_PX = 13, 10  # the side of a flank, and how far off its middle is
+_COARSE_PX = 3.0  # the blur of the coarse cells, at which fine texture has faded
+_LONG_PX = 15  # the length of the long cells, along which only a straight edge adds up
+_FLANK_PX = 13  # the side of each square that inhibits
+_AWAY_PX = 10  # from the edge to that square's middle, so that it leaves the edge out
 # From strict to lenient: the inhibition's strength, and the threshold as a share of the faintest.
 _LEVELS = ((3.0, 1.0), (2.25, 0.75), (1.5, 0.5))
 

@@ -5,7 +5,7 @@ import numpy as np
 
 from ros2_vistars.core.arrays import Bytes, Floats, Mask
 
-SIGMA_PX = 1.4
+SIGMA_PX = 1.4  # the blur before a derivative, as is usual for Canny's operator
 _PEAK_SLOPE = 0.25  # of a unit step, once blurred
 _FIXED_POINT = 16  # OpenCV's Canny takes whole numbers
 

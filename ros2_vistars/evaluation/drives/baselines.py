@@ -14,7 +14,7 @@ from ros2_vistars.core.robot import STOP, Command
 from ros2_vistars.stages.flow.opencv import DisFlow
 from ros2_vistars.stages.ingest.stage import IngestStage
 
-_ARRIVED_M = 0.1
+_ARRIVED_M = 0.1  # well within the distance that the benchmark counts as arrival
 # The best of a small search on the tuning seeds of `textured`, `plain` and `legs`.
 _BALANCE_GAIN_RAD_S = 2.0
 _BALANCE_GOAL_GAIN_PER_S = 0.4

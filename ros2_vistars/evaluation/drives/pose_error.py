@@ -16,10 +16,10 @@ from ros2_vistars.sim.rig import Flaws, Rig, Slip
 from ros2_vistars.sim.scene import Scene
 
 _SLIPS = ((0.0, 1.0), (1.0, 0.0), (0.0, 0.0), (0.4, 0.4))  # each wheel's grip, seed by seed
-_SLIP_START_S = 5.0
-_SLIP_SPAN_S = 1.5
-_VEER_RAD_PER_M = 0.03
-_LONGEST_S_PER_M = 15.0
+_SLIP_START_S = 5.0  # about 1 m into the drive
+_SLIP_SPAN_S = 1.5  # as on a loose rug
+_VEER_RAD_PER_M = 0.03  # which ends 0.37 m aside after 5 m
+_LONGEST_S_PER_M = 15.0  # three times as long as a drive at full speed
 _METHODS = {
     "corrected": ({}, True),
     "corrected, with no gyro": ({}, False),

@@ -13,9 +13,9 @@ from ros2_vistars.sim.render.textures import PATTERNS
 from ros2_vistars.sim.scene import LUMA, Light, Material, Point, Scene, Solid, patch, wall
 
 _KINDS = ("room", "wall", "box", "cylinder", "rug", "drop", "person")
-_PLACE_M = (-100.0, 100.0)
-_SIZE_M = (0.001, 100.0)
-_MOST_THINGS = 500
+_PLACE_M = (-100.0, 100.0)  # limits, beyond which a number is probably in other units
+_SIZE_M = (0.001, 100.0)  # likewise
+_MOST_THINGS = 500  # bounds the time to render a frame
 
 
 def read_scene(path: Path) -> Scene:

@@ -20,7 +20,7 @@ from ros2_vistars.stages.steering.stage import SteeringStage
 
 _Point = tuple[float, float]
 _STEP_S = 0.02  # of the integration
-_GOAL_M = (9.0, 0.0)
+_GOAL_M = (9.0, 0.0)  # straight ahead, well beyond the obstacle
 
 # Fitted on obstacles 3, 4 and 5 m away, 2 and 6 degrees off the line to the goal.
 WALKER = {

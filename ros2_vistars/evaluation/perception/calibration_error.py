@@ -18,8 +18,8 @@ from ros2_vistars.sim.rig import Rig
 from ros2_vistars.sim.suites import make_scene
 from ros2_vistars.stages.ingest.settings import CameraSettings
 
-_MOUNTS = 20
-_DISTANCE_M = 1.0
+_MOUNTS = 20  # at most, since each takes several seconds
+_DISTANCE_M = 1.0  # of the manoeuvre's straight leg
 
 
 class Specimen:

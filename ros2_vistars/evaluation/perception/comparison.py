@@ -17,10 +17,10 @@ from ros2_vistars.stages.flow.dense import Pooled
 from ros2_vistars.stages.flow.method import load_method
 from ros2_vistars.stages.ingest.stage import IngestStage
 
-_SLOWEST_M_S = 0.03
-_LONGEST_TTC_S = 15.0
-_SCAN_WITHIN_S = 0.3
-_KNOWN_PER_PX2 = 1.0
+_SLOWEST_M_S = 0.03  # a slower robot has no heading to compare with
+_LONGEST_TTC_S = 15.0  # a farther thing hardly expands, so it is not scored
+_SCAN_WITHIN_S = 0.3  # a laser scan counts for a frame that is this near in time
+_KNOWN_PER_PX2 = 1.0  # the precision of a vector that is known to about a pixel
 
 
 class Scores(NamedTuple):

@@ -15,10 +15,10 @@ from ros2_vistars.sim.rig import Rig
 from ros2_vistars.sim.suites import make_scene
 
 Labelled = tuple[Bytes, Mask]  # a picture and its true boundaries
-RECALLS = (0.5, 0.6, 0.7)
-_THRESHOLDS = np.geomspace(2, 100, 18)
-_NEAR_PX = 2.0
-_STEP_GREY = 50.0
+RECALLS = (0.5, 0.6, 0.7)  # shares of the true boundary at which the detectors are compared
+_THRESHOLDS = np.geomspace(2, 100, 18)  # in grey levels
+_NEAR_PX = 2.0  # a mark this near to a boundary has found it
+_STEP_GREY = 50.0  # between the test figure and its background
 
 
 def study(setup: Setup) -> Iterator[Figure]:

@@ -17,8 +17,8 @@ from ros2_vistars.stages.flow.settings import FlowSettings
 from ros2_vistars.viz.chart import Chart, can_draw, charts_svg
 
 _PLAIN = (1.0, 1.0, 0.0)  # the weights that make the correlator a plain product
-_SPEEDS_PX = np.linspace(0, 6, 25)
-_SPEED_SD_PX = 0.5
+_SPEEDS_PX = np.linspace(0, 6, 25)  # of the gratings, for each frame
+_SPEED_SD_PX = 0.5  # of the random steps, which a bare circuit can follow
 
 
 def gratings(inverted: bool = False) -> Chart:

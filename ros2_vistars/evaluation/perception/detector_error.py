@@ -16,7 +16,7 @@ from ros2_vistars.stages.flow.method import FlowMethod, load_method
 from ros2_vistars.stages.flow.opencv import DisFlow
 from ros2_vistars.stages.flow.settings import METHODS
 
-_TURNS_RAD_S = (0.0, 0.3, 0.0, -0.3)
+_TURNS_RAD_S = (0.0, 0.3, 0.0, -0.3)  # seed by seed
 
 
 def study(setup: Setup) -> Iterator[Figure]:

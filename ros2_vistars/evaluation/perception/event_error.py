@@ -25,7 +25,10 @@ ROTATIONS_RAD_S = {
     "boxes_rotation": (0.589, -1.231, 0.079),
     "shapes_rotation": (-0.070, 0.662, -0.126),
 }
-_SPEED_M_S, _NEAREST_M, _WITHIN_M, _SETTLING_STEPS = 0.2, 0.12, 1.0, 10
+_SPEED_M_S = 0.2  # a Burger's cruising speed
+_NEAREST_M = 0.12  # a drive ends this near to anything
+_WITHIN_M = 1.0  # time to contact is judged for things that are this near
+_SETTLING_STEPS = 10  # are not judged, since the robot is still gathering speed
 
 
 def rotation(setup: Setup) -> Iterator[Figure]:

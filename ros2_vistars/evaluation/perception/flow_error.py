@@ -17,7 +17,7 @@ from ros2_vistars.sim.suites import make_scene
 from ros2_vistars.stages.flow.method import load_method
 
 Pair = tuple[Bytes, Bytes, Floats | Doubles]  # the truth is NaN where it is unknown
-_LARGEST_PX = 40.0
+_LARGEST_PX = 40.0  # larger true flow is not scored
 
 
 def study(setup: Setup) -> Iterator[Figure]:

@@ -15,7 +15,7 @@ from ros2_vistars.sim.rig import Rig
 from ros2_vistars.sim.suites import make_scene
 from ros2_vistars.sim.world import Truth
 
-_WITHIN_M = 1.5
+_WITHIN_M = 1.5  # a farther mover covers too few cells to score
 
 
 def study(setup: Setup) -> Iterator[Figure]:

@@ -13,18 +13,18 @@ from ros2_vistars.models.mstd import PUBLISHED, Mstd, MstdSettings
 MODELS = {"published": PUBLISHED, "ours": MstdSettings()}
 SCENES = {"a cloud of dots": stimuli.dot_cloud, "a ground plane": stimuli.ground_plane}
 
-_WALKING_M_S = 1.9
+_WALKING_M_S = 1.9  # a brisk walk
 _WIDEST_DEG = 15.0  # of the true headings
-_NOISE_PX = 0.3
-_SPAN_S = 1 / 15
+_NOISE_PX = 0.3  # in each vector
+_SPAN_S = 1 / 15  # one frame of the display
 
 # After Warren and Saunders (1995): a 10 degree square of dots before a wall of dots, whose focus is
 # 6 degrees from the observer's. The times, speeds and numbers of dots are our choice.
 _OBJECT_DEG = 10.0
-_PATH_DEG = 6.0
-_WALL_TTC_S = 5.0
-_OBJECT_TTC_S = 10 / 3
-_TRIAL_S = 1.5
+_PATH_DEG = 6.0  # from the observer's focus to the object's
+_WALL_TTC_S = 5.0  # at the start of a trial
+_OBJECT_TTC_S = 10 / 3  # likewise
+_TRIAL_S = 1.5  # after which the heading is read
 
 
 def heading_error_deg(

@@ -17,9 +17,9 @@ from ros2_vistars.sim.rig import Rig
 from ros2_vistars.sim.sensor import Exposure
 from ros2_vistars.sim.suites import make_scene
 
-_SPEED_M_S = 0.2
-_WITHIN_M = 1.5
-_BEARINGS_RAD = np.linspace(-0.6, 0.6, 600)
+_SPEED_M_S = 0.2  # a Burger's cruising speed
+_WITHIN_M = 1.5  # only things that are this near are judged
+_BEARINGS_RAD = np.linspace(-0.6, 0.6, 600)  # the rays that find the true range
 
 
 def study(setup: Setup) -> Iterator[Figure]:

@@ -30,9 +30,9 @@ TEXTBOOK: dict[str, Any] = {
     "third_order": 0.0,
     "veto": 1.0,
 }
-TRIALS = 120
+TRIALS = 120  # sets of parameters that a search tries
 _WORST_PX = 2.0  # a few wild vectors would otherwise decide the fit
-_NEARBY_PX = (9, 9)
+_NEARBY_PX = (9, 9)  # the square in which a picture is judged to be blank
 _FIRST_STEP = 0.3  # of each parameter's range
 _SEARCHED = {"passes": (1, 4), "slow_prior": (0.0, 0.03)}  # more passes cost more than DIS medium
 

@@ -19,8 +19,10 @@ from ros2_vistars.io.events.raw_file import read_raw
 from ros2_vistars.io.recording import open_recording
 from ros2_vistars.pipeline import Pipeline
 
-_TRIES = 7
-_FLOOD_EV_S, _FLOOD_S, _FLOOD_SIZE = 25_000_000, 2.0, (1280, 720)
+_TRIES = 7  # the quickest is reported, as the least disturbed
+_FLOOD_EV_S = 25_000_000  # events a second: more than the chain can take, so it must shed some
+_FLOOD_S = 2.0  # long enough to show whether memory grows
+_FLOOD_SIZE = (1280, 720)  # an IMX636
 _FLOOD_HEADER = b"% evt 3.0\n% geometry 1280x720\n% end\n"
 _PIECE = 1 << 16  # bytes
 

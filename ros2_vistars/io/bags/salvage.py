@@ -28,7 +28,12 @@ ROS1_MAGIC = b"#ROSBAG V2.0\n"
 SQLITE_MAGIC = b"SQLite format 3\0"
 
 _MAX_RECORD_BYTES = 1 << 30  # a larger length comes from damage
-_MCAP_SCHEMA, _MCAP_CHANNEL, _MCAP_MESSAGE, _MCAP_CHUNK, _MCAP_DATA_END = 3, 4, 5, 6, 15
+# The opcodes of MCAP's records.
+_MCAP_SCHEMA = 3
+_MCAP_CHANNEL = 4
+_MCAP_MESSAGE = 5
+_MCAP_CHUNK = 6
+_MCAP_DATA_END = 15
 _ROS1_MESSAGE, _ROS1_CHUNK, _ROS1_CONNECTION = b"\x02", b"\x05", b"\x07"
 
 # Stream decompressors, since they give what they can of a chunk that is cut short.

@@ -24,7 +24,8 @@ class BagTransforms:
 
     def __init__(self, bag: Bag, camera: Topic) -> None:
         self._bag = bag
-        tree, topic_of = TfTree(), {}
+        tree = TfTree()
+        topic_of: dict[str, Topic] = {}
         for topic in bag.topics:
             namespace = f"/{topic.name.strip('/')}".rpartition("/")[0]
             if topic.msgtype in TF_TYPES and f"/{camera.name.strip('/')}".startswith(namespace):

@@ -35,7 +35,7 @@ class _Header(NamedTuple):
     index_at: int  # where the packets end, or -1 if the file was never closed
     kinds: dict[int, str]  # of the streams, by number: EVTS, FRME, IMUS or TRIG
     events_stream: int
-    size: Size
+    size: Size | None
 
 
 def read_aedat(path: Path) -> Iterator[Packet]:

@@ -9,7 +9,7 @@ _ONE_CLOCK_S = (-0.12, 0.03)  # a packet may be stamped at its start, or a littl
 
 
 class SensorClock:
-    """A packet arrives some time after its last event, so the least such delay is the offset."""
+    """Finds the clocks' offset as the shortest delay from a packet's last event to its arrival."""
 
     def __init__(self) -> None:
         self.offset_s = 0.0  # ROS's time less the sensor's

@@ -23,6 +23,7 @@ CLOUD = "sensor_msgs/msg/PointCloud2"
 TYPES = (*PACKETS, *ARRAYS, CLOUD)
 
 _U8, _U32, _TWO_U32, _TWO_U64 = map(struct.Struct, ("<B", "<I", "<II", "<QQ"))
+# By PointField's numbers.
 _POINT_TYPES = dict(enumerate(("i1", "u1", "i2", "u2", "i4", "u4", "f4", "f8"), 1))
 _LONGEST_LOSS = 1 << 20  # a greater leap in `seq` is a driver that started again
 

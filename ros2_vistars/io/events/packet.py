@@ -22,7 +22,7 @@ _SENSORS = (
 )
 # fmt: on
 _STRAYS = 0.02  # of events that may lie outside a guessed sensor
-_TELLING = 5000  # events, which would reach the sides of any sensor
+_ENOUGH_TO_GUESS = 5000  # events, which would reach the sides of any sensor
 
 
 class Packet(NamedTuple):
@@ -63,7 +63,7 @@ def guess_size(spikes: Spikes, at_least: Size = (0, 0)) -> Size:
         inside = (x < width) & (y < height)
         if np.mean(inside) >= 1 - _STRAYS and width >= at_least[0] and height >= at_least[1]:
             reached = x[inside].max() > 0.9 * width or y[inside].max() > 0.9 * height
-            if reached or len(x) < _TELLING or (width, height) == at_least:
+            if reached or len(x) < _ENOUGH_TO_GUESS or (width, height) == at_least:
                 return width, height
             break
     least = np.maximum(at_least, _SMALLEST_SIDE_PX).tolist()

@@ -12,6 +12,7 @@ from ros2_vistars.io.events.packet import Packet, Size, checked_size
 _HEADER = re.compile(rb"(?:% (?!end\r?\n)[\t -~]*\r?\n)*(?:% end\r?\n)?")
 _LONGEST_HEADER = 1 << 16  # bytes; real headers have a few hundred
 _CHUNK = 1 << 19  # bytes decoded at a time
+# Each family's width and height, for a header that names only the sensor.
 _FAMILIES = {"gen3": (640, 480), "gen4": (1280, 720), "imx636": (1280, 720), "genx320": (320, 320)}
 
 _log = logging.getLogger(__name__)

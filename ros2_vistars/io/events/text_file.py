@@ -194,7 +194,7 @@ def _order(table: Doubles, told: str, named: str) -> str:
 
 
 def _unit(t: Doubles, told: str, named: str) -> str:
-    """Only seconds need more than three decimals, and only one unit makes a date of a number."""
+    """Guess the unit: more than three decimals mean seconds, and a date fits only one unit."""
     if told != "auto" or named:
         return named if told == "auto" else told
     with np.errstate(all="ignore"):

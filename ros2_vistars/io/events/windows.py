@@ -14,11 +14,11 @@ from ros2_vistars.io.events.packet import Packet, Size, guess_size, told_size
 from ros2_vistars.stages.ingest.settings import EventsSettings
 
 _DISORDER_US = 10_000  # events may be this much out of order; more is time running backwards
-_LONGEST_SILENCE_US = 3_000_000  # that gets its empty windows
+_LONGEST_SILENCE_US = 3_000_000  # a longer silence is not filled with empty windows
 _MOST_EVENTS = 3_000_000  # held for one window
 _MOST_JUMPS = 200  # of time; with more, the events are not sorted
 _JUMPS_PER_MILLION = 100  # further jumps that are allowed, for each million events
-_NEARLY = 0.8  # of a window is not worth waiting for another packet
+_NEARLY_FULL = 0.8  # a window with this share of its span does not wait for another packet
 
 
 class _Gatherer:
@@ -136,7 +136,7 @@ class LiveWindows(_Gatherer):
         if not waited_s >= 0:
             self._closed_s, waited_s = now_s, 0.0
         start_us = self._end_us if self._start_us is None else self._start_us
-        if self._end_us - start_us >= _NEARLY * self._window_us:
+        if self._end_us - start_us >= _NEARLY_FULL * self._window_us:
             self._closed_s = now_s
         elif waited_s * 1e6 >= 2.5 * self._window_us:
             self._closed_s = now_s - self._window_us / 1e6  # stay behind packets that are under way

@@ -13,8 +13,8 @@ from ros2_vistars.core.lanes import Lanes, load, positive, total, zeros
 from ros2_vistars.models.detectors.tiles import MARGIN, PATCH, SIDE
 
 _AREA = PATCH * PATCH
-_AXES = ((1, 0), (0, 1))
-_ORIENTATIONS = ((1, 0), (0, 1), (1, 1), (-1, 1))
+_AXES = ((1, 0), (0, 1))  # steps along x and y
+_ORIENTATIONS = ((1, 0), (0, 1), (1, 1), (-1, 1))  # and the two diagonals
 
 
 @kernel

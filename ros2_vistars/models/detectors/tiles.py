@@ -13,14 +13,14 @@ from ros2_vistars.core.jit import inlined, kernel
 from ros2_vistars.core.lanes import WIDTH, Lanes, load, store, total, zeros
 
 PATCH = WIDTH
-MARGIN = 2
+MARGIN = 2  # pixels round a patch, which the filters reach into
 SIDE = PATCH + 2 * MARGIN
 BORDER = 4  # round a contrast image, so that every tile lies inside it
 
 _USUAL_CONTRAST = 6.0  # in the log image's units
-_POOL_PX = (9, 9)
-_SAME_PX = 0.7
-_CLEARLY_BETTER = 1.25
+_POOL_PX = (9, 9)  # the square whose contrast divides a pixel's
+_SAME_PX = 0.7  # a guess this near to the best so far is not tried
+_CLEARLY_BETTER = 1.25  # a later guess must have a smaller error by this factor
 
 
 def contrast(level: Floats, centre_px: float, surround_px: int, normalisation: float) -> Floats:

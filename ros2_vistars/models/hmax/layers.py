@@ -9,13 +9,13 @@ from ros2_vistars.core.arrays import Floats, Ints
 from ros2_vistars.core.jit import kernel
 from ros2_vistars.core.lanes import WIDTH, load, store, zeros
 
-CELL_PX = 2
+CELL_PX = 2  # the spacing of the C1 units
 PART = 5  # the side of an S2 unit's field, in cells
 CHANNELS = 8  # four filters, each with either sign
-S1_PX = 5
+S1_PX = 5  # the side of an S1 filter
 
 _FAINTEST = 0.04  # a step in log brightness, below which a field counts as blank
-_POOL = np.ones((3, 3), np.uint8)
+_POOL = np.ones((3, 3), np.uint8)  # the pixels over which a C1 unit takes its maximum
 
 
 def gabors() -> Floats:

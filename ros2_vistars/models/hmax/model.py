@@ -16,14 +16,14 @@ from ros2_vistars.models.hmax.layers import CELL_PX, PART
 from ros2_vistars.models.hmax.units import Units, log_level, unit_length
 
 _COARSE = (12, 2)  # a window's side, and how far its parts may slide, in cells
-_FINE = (21, 4)
-_SCALE_STEP = 2**0.25
+_FINE = (21, 4)  # the same for the fine units
+_SCALE_STEP = 2**0.25  # four sizes to an octave
 _SMALLEST_PX = 22.0  # of a window that is searched
 _CLOSE_PX = 48.0  # a smaller match is too coarse for the fine units
 _ABOVE = 1.4  # the band that is searched, in windows above the horizon
-_BELOW = 1.3
+_BELOW = 1.3  # and below it
 _MOST_VIEWS = 8  # of the pictures are learned, since each costs time in every look
-_MATCHES = 3
+_MATCHES = 3  # places that one look reports
 
 
 class Match(NamedTuple):

@@ -13,8 +13,8 @@ from ros2_vistars.models.hmax.layers import CHANNELS, S1_PX
 from ros2_vistars.models.hmax.model import Hmax
 from ros2_vistars.models.hmax.units import log_level, unit_length
 
-_MOST_ATOMS = 96
-_SEEN_AT_PX = 40
+_MOST_ATOMS = 96  # of the S2 dictionary, since each costs time in every look
+_SEEN_AT_PX = 40  # pictures are shrunk to this side to learn the S1 filters
 
 
 class SparseHmax(Hmax):

@@ -5,19 +5,27 @@ from their own two ends.
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from ros2_vistars.core.arrays import Bytes, Floats
 
-_WIDTH = 80
-_END = 8  # columns at each side, which are taken for background
-_RIM = 1  # kept round the object, so that its outline shows
-_STANDS_OUT = 2.6
-_SMALLEST_SHARE = 0.12
+_WIDTH_PX = 80  # pictures are searched at this width
+_END_PX = 8  # columns at each side, which are taken for background
+_RIM_PX = 1  # kept round the object, so that its outline shows
+_STANDS_OUT_SIGMAS = 2.6  # a pixel that differs from its row's ends by more is the object's
+_SMALLEST_SHARE = 0.12  # of a picture's side; a smaller block is a mark in the background
 _QUIET = 0.3  # the most that background varies along a row, against the object
 _QUIET_IN_FRAMES = 0.65  # pictures of one wide size come straight from a camera, uncropped
+
+
+class _Block(NamedTuple):
+    top: int
+    bottom: int
+    left: int
+    right: int
 
 
 def framed(pictures: Sequence[Bytes]) -> list[Bytes]:
@@ -30,12 +38,14 @@ def framed(pictures: Sequence[Bytes]) -> list[Bytes]:
 
 
 def _object_in(picture: Bytes, quiet: float) -> Bytes | None:
-    rows = min(max(round(_WIDTH * picture.shape[0] / picture.shape[1]), 8), 4 * _WIDTH)
-    small = cv2.resize(picture, (_WIDTH, rows), interpolation=cv2.INTER_AREA)
+    rows = min(max(round(_WIDTH_PX * picture.shape[0] / picture.shape[1]), 8), 4 * _WIDTH_PX)
+    small = cv2.resize(picture, (_WIDTH_PX, rows), interpolation=cv2.INTER_AREA)
     level = np.log(small.astype(np.float32) + 16)
-    top, bottom, left, right = _best_block(np.minimum(_oddness(level) - _STANDS_OUT, _STANDS_OUT))
-    share = min((bottom - top) / rows, (right - left) / _WIDTH)
-    if left <= _END or right >= _WIDTH - _END or share < _SMALLEST_SHARE:
+    top, bottom, left, right = _best_block(
+        np.minimum(_deviations(level) - _STANDS_OUT_SIGMAS, _STANDS_OUT_SIGMAS)
+    )
+    share = min((bottom - top) / rows, (right - left) / _WIDTH_PX)
+    if left <= _END_PX or right >= _WIDTH_PX - _END_PX or share < _SMALLEST_SHARE:
         return None
     beside = np.delete(level, slice(left - 1, right + 1), axis=1)
     ground = np.median(beside, axis=1, keepdims=True)
@@ -44,18 +54,18 @@ def _object_in(picture: Bytes, quiet: float) -> Bytes | None:
         > quiet * np.abs(level - ground)[top:bottom, left:right].mean()
     ):
         return None
-    top, left = max(top - _RIM, 0), left - _RIM
-    bottom, right = bottom + _RIM, right + _RIM
-    down, across = picture.shape[0] / rows, picture.shape[1] / _WIDTH
+    top, left = max(top - _RIM_PX, 0), left - _RIM_PX
+    bottom, right = bottom + _RIM_PX, right + _RIM_PX
+    down, across = picture.shape[0] / rows, picture.shape[1] / _WIDTH_PX
     return picture[
         round(top * down) : round(bottom * down), round(left * across) : round(right * across)
     ]
 
 
-def _oddness(level: Floats) -> Floats:
+def _deviations(level: Floats) -> Floats:
     """Return by how many deviations each pixel's brightness is off that of its row's ends."""
     sides = []
-    for end in (level[:, :_END], level[:, -_END:]):
+    for end in (level[:, :_END_PX], level[:, -_END_PX:]):
         mean = end.mean(axis=1, keepdims=True)
         variance = cv2.blur(end.var(axis=1, keepdims=True), (1, 9))
         sides.append(np.abs(level - mean) / np.sqrt(variance + 0.03**2))
@@ -63,11 +73,12 @@ def _oddness(level: Floats) -> Floats:
     return np.asarray(closed, np.float32)
 
 
-def _best_block(worth: Floats) -> tuple[int, int, int, int]:
-    """Return the top, bottom, left and right of the richest block that spans the middle column."""
-    sums, middle = cv2.integral(worth), worth.shape[1] // 2
+def _best_block(scores: Floats) -> _Block:
+    """Return the block with the highest sum, of those that span the middle column."""
+    sums, middle = cv2.integral(scores), scores.shape[1] // 2
     bands = sums[None] - sums[:, None]  # (top, bottom, columns)
     totals = np.triu(bands[..., middle:].max(axis=2) - bands[..., : middle + 1].min(axis=2))
     top, bottom = map(int, np.unravel_index(totals.argmax(), totals.shape))
     band = bands[top, bottom]
-    return top, bottom, int(band[: middle + 1].argmin()), middle + int(band[middle:].argmax())
+    left, right = int(band[: middle + 1].argmin()), middle + int(band[middle:].argmax())
+    return _Block(top, bottom, left, right)

@@ -10,13 +10,13 @@ import numpy as np
 from ros2_vistars.core.arrays import Bytes
 from ros2_vistars.models.hmax import Match
 
-_PICTURE_PX = 160
+_PICTURE_PX = 160  # the target's pictures are scaled to about this side
 _ZOOM = 2  # of the view, without which a far object is smaller than one descriptor
-_PATCH_PX = 19
-_RATIO = 0.85
-_ENOUGH = 9  # inliers
-_CLOSE_PX = 48.0
-_UPRIGHT_RAD = 0.3
+_PATCH_PX = 19  # of a descriptor; OpenCV's 31 is larger than a far object
+_RATIO = 0.85  # Lowe's test: the best match must be this much nearer than the second
+_ENOUGH = 9  # inliers make a likeness of 1
+_CLOSE_PX = 48.0  # a smaller match cannot be told from things like it
+_UPRIGHT_RAD = 0.3  # a match that is tilted by more is false, since the target stands upright
 
 
 class OrbMatcher:
