@@ -20,6 +20,11 @@ def test_rotation_is_that_of_contrast_maximisation(data):
     assert len(errors) == 2 and max(errors) < 10
 
 
+def test_heading_needs_no_odometry():
+    *straight, _, _ = event_error.heading(Setup(Config(), range(1, 2)))
+    assert len(straight) == 6 and max(figure.value for figure in straight) < 2
+
+
 def test_noise_shows_no_obstacle_and_no_heading(data):
     pipeline = Pipeline(Config())
     with open_recording(data / "events/bag_libcaer", Config()) as recording:

@@ -26,6 +26,7 @@ STUDIES = {
     "speed": "ros2_vistars.evaluation.speed.chain:study",
     "event-speed": "ros2_vistars.evaluation.speed.events:study",
     "event-rotation": "ros2_vistars.evaluation.perception.event_error:rotation",
+    "event-heading": "ros2_vistars.evaluation.perception.event_error:heading",
     "event-approach": "ros2_vistars.evaluation.perception.event_error:approach",
     "mushroom-body": "ros2_vistars.evaluation.routes.mushroom_body:study",
     "routes": "ros2_vistars.evaluation.routes.driving:clear",

@@ -78,7 +78,7 @@ class TfTree:
         """Return where `source` stands on the floor of `target`, if they are linked."""
         if (matrix := self.matrix(target, source)) is None:
             return None
-        return Pose(*matrix[:2, 3].tolist(), math.atan2(matrix[1, 0], matrix[0, 0]))
+        return Pose(matrix.item(0, 3), matrix.item(1, 3), math.atan2(matrix[1, 0], matrix[0, 0]))
 
     def camera_mount(self, frame: str) -> Mount | None:
         """Return the mount of an image's frame. An upside-down camera has a roll near pi."""

@@ -31,9 +31,9 @@ def study(setup: Setup) -> Iterator[Figure]:
     for name in METHODS:
         errors_deg = [
             error
-            for told, frames, poses in clips
+            for clip in clips
             for error in heading_error.errors_deg(
-                (told.updated({"flow.method": name}), frames, poses), "mstd"
+                clip._replace(config=clip.config.updated({"flow.method": name})), "mstd"
             )
         ]
         yield Figure("Median heading error", name, float(np.median(errors_deg)), "deg")

@@ -75,7 +75,7 @@ def corners(cells: Floats, shape: tuple[int, ...], blocks: int) -> Floats:
                     is_better = weakest[0, i] > best
                     best, index = (weakest[0, i], i) if is_better else (best, index)
             chosen[count] = index
-            count += best > 0
+            count += int(best > 0)
     table = np.zeros((7, padded(count)), np.float32)
     for part in range(7):
         for k in range(count):
