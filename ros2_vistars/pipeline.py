@@ -21,11 +21,13 @@ from ros2_vistars.stages.guard.stepped import SteppedGuard
 from ros2_vistars.stages.heading.stage import HeadingStage
 from ros2_vistars.stages.ingest.stage import IngestStage
 from ros2_vistars.stages.looming.stage import LoomingStage, warm_up_growth
+from ros2_vistars.stages.memory.grid import warm_up_grid
 from ros2_vistars.stages.memory.stage import MemoryStage
 from ros2_vistars.stages.mission.stage import MissionStage
 from ros2_vistars.stages.recognition.stage import RecognitionStage
 from ros2_vistars.stages.route.stage import RouteStage
 from ros2_vistars.stages.segmentation.stage import SegmentationStage
+from ros2_vistars.stages.segmentation.velocity import warm_up_velocity
 from ros2_vistars.stages.steering.movers import Encounter
 from ros2_vistars.stages.steering.stage import SteeringStage
 from ros2_vistars.wiring import Stage, Wire, with_plugins
@@ -42,9 +44,9 @@ WIRING = (
     Wire("looming", lambda c: LoomingStage(c.looming, c.robot),
          takes=("view", "flow", "motion"), gives="looming"),
     Wire("segmentation", lambda c: SegmentationStage(c.segmentation, c.robot, c.contours),
-         takes=("view", "flow", "motion"), gives="segments"),
-    Wire("memory", lambda c: MemoryStage(c.memory, c.robot),
-         takes=("view", "motion", "segments"), gives="surroundings"),
+         takes=("view", "flow", "motion", "looming"), gives="segments"),
+    Wire("memory", lambda c: MemoryStage(c.memory, c.robot, c.segmentation.slowest_mover_m_s),
+         takes=("view", "motion", "segments", "looming"), gives="surroundings"),
     Wire("route", lambda c: RouteStage(c.route, c.contours, c.mushroom),
          takes=("order", "view", "motion", "surroundings"), takes_late=("intent",), gives="cue"),
     Wire("recognition", lambda c: RecognitionStage(c.target),
@@ -52,7 +54,7 @@ WIRING = (
     Wire("mission", lambda c: MissionStage(c.mission, c.robot),
          takes=("order", "view", "surroundings", "cue", "sighting", "motion"), gives="intent"),
     Wire("steering", lambda c: SteeringStage(c.steering, c.robot),
-         takes=("intent", "surroundings"), gives="steering"),
+         takes=("intent", "surroundings", "looming"), gives="steering"),
 )
 # fmt: on
 
@@ -134,6 +136,8 @@ def warm_up(config: Config) -> None:
         _rehearse(config, records.Order(1, records.Task.GOAL, (2.0, 0.0)), with_odometry)
     _rehearse_events(config)
     warm_up_growth()
+    warm_up_velocity()
+    warm_up_grid(config.robot)
     Encounter(Mover(1.0, 0.0, 0.0, 0.0, 0.0), Pose(), 0.0).passes_by()
     if config.target.pictures:
         picture = np.random.default_rng(0).integers(0, 256, (48, 48), dtype=np.uint8)

@@ -42,7 +42,7 @@ def test_every_stage_is_fed_by_those_before_it():
     for wire in WIRING:
         assert known >= set(wire.takes), wire.name
         known.add(wire.gives)
-    assert {*known, "command"} == {field.name for field in dataclasses.fields(Step)}
+    assert {*known, "command", "extras"} == {field.name for field in dataclasses.fields(Step)}
 
 
 @pytest.mark.parametrize(

@@ -254,7 +254,7 @@ class Cue:
 class Glimpse(NamedTuple):
     """Something like the target, as one look saw it."""
 
-    eye: Pose  # the camera's place then, facing it, in odometry's frame
+    eye: Pose  # the camera's place then, facing it, in the frame of `Surroundings`
     range_m: float
     timed: bool  # the range is speed times time to contact, and not a guess from its foot
     likeness: float  # 1 is enough to be the target

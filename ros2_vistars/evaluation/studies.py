@@ -20,6 +20,7 @@ STUDIES = {
     "pose-slip": "ros2_vistars.evaluation.drives.pose_error:slip",
     "pose-veer": "ros2_vistars.evaluation.drives.pose_error:veer",
     "pose-round-trip": "ros2_vistars.evaluation.drives.pose_error:round_trip",
+    "footage": "ros2_vistars.evaluation.perception.real_footage:study",
     "masks": "ros2_vistars.evaluation.perception.mover_masks:study",
     "walker": "ros2_vistars.evaluation.drives.walker:study",
     "calibration": "ros2_vistars.evaluation.perception.calibration_error:study",

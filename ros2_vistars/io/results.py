@@ -3,8 +3,8 @@
 import math
 import shutil
 import zipfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO
@@ -13,6 +13,7 @@ import numpy as np
 
 from ros2_vistars.core.arrays import Floats
 from ros2_vistars.core.errors import RecordingError
+from ros2_vistars.core.obstacles import Scan
 from ros2_vistars.core.records import Events, Flow
 from ros2_vistars.pipeline import Step
 
@@ -30,7 +31,11 @@ COLUMNS = (
     "linear_m_s",
     "angular_rad_s",
     "state",
+    "nearest_mover_m",
 )
+
+# The arrays of `maps.npz` that have a row for each step, each with the array that places its cells.
+_GROWING = {"expansion": "cell_xy", "obstacle_m": "ray_bearing_rad", "free_m": "ray_bearing_rad"}
 
 Writer = Callable[[Step], None]
 
@@ -55,26 +60,39 @@ def writing_steps(path: Path) -> Iterator[Writer]:
 
 @contextmanager
 def writing_maps(path: Path) -> Iterator[Writer]:
-    """Yield a function that adds one step's expansion map to `maps.npz`."""
-    cell_xy = np.zeros((0, 0, 2), np.float32)
+    """Yield a function that adds one step's expansion map and ranges to `maps.npz`."""
+    fixed = {"cell_xy": np.zeros((0, 0, 2), np.float32), "ray_bearing_rad": np.zeros(0, np.float32)}
     first: Flow | None = None
     count = 0
 
     def write(step: Step) -> None:
-        nonlocal cell_xy, first, count
+        nonlocal first, count
+        scan = step.segments.scan
         if first is None:
-            first, cell_xy = step.flow, _cell_centres(step.flow)
+            first = step.flow
+            fixed.update(cell_xy=_cell_centres(first), ray_bearing_rad=scan.bearing_rad)
         if _grid(step.flow) != _grid(first):
             raise RecordingError(
                 f"the image's size changes at frame {count}, and maps.npz has one grid: "
                 "replay without --maps"
             )
-        maps.write(step.motion.expansion.astype("<f4", copy=False).tobytes())
+        rows = (step.motion.expansion, *_on_bearings(scan, fixed["ray_bearing_rad"]))
+        for file, row in zip(growing.values(), rows, strict=True):
+            file.write(row.astype("<f4", copy=False).tobytes())
         count += 1
 
-    with TemporaryFile(dir=path.parent) as maps:
+    with ExitStack() as files:
+        growing = {name: files.enter_context(TemporaryFile(dir=path.parent)) for name in _GROWING}
         yield write
-        _write_archive(path, maps, count, cell_xy)
+        _write_archive(path, growing, count, fixed)
+
+
+def _on_bearings(scan: Scan, bearing_rad: Floats) -> tuple[Floats, Floats]:
+    """Return a scan's ranges on fixed bearings. Its own shift as the camera's pan is learned."""
+    ray = np.rint((bearing_rad - scan.bearing_rad[0]) / np.diff(scan.bearing_rad[:2])).astype(int)
+    in_view = (ray >= 0) & (ray < len(scan.bearing_rad))
+    obstacle_m, free_m = scan.obstacle_m.take(ray, mode="clip"), scan.free_m.take(ray, mode="clip")
+    return np.where(in_view, obstacle_m, np.nan), free_m * in_view
 
 
 def _cells(step: Step) -> str:
@@ -88,8 +106,14 @@ def _cells(step: Step) -> str:
         step.cue.progress,
         *(step.command if step.steering.request else (math.nan, math.nan)),
     )
-    cells = [f"{number + 0.0:.6g}" if math.isfinite(number) else "" for number in numbers]
-    return ",".join([*cells, step.intent.status.state.value])
+    around = step.surroundings
+    movers_m = (around.pose.distance_m(mover.x_m, mover.y_m) for mover in around.movers)
+    state, mover = step.intent.status.state.value, _cell(min(movers_m, default=math.nan))
+    return ",".join([*map(_cell, numbers), state, mover])
+
+
+def _cell(number: float) -> str:
+    return f"{number + 0.0:.6g}" if math.isfinite(number) else ""
 
 
 def _grid(flow: Flow) -> tuple[int, ...]:
@@ -102,13 +126,18 @@ def _cell_centres(flow: Flow) -> Floats:
     return flow.camera.to_source((cells + 0.5) * flow.cell_px - 0.5).astype(np.float32)
 
 
-def _write_archive(path: Path, maps: IO[bytes], count: int, cell_xy: Floats) -> None:
+def _write_archive(
+    path: Path, growing: Mapping[str, IO[bytes]], count: int, fixed: dict[str, Floats]
+) -> None:
     """Write what `np.savez` would, without holding the maps in memory or dating the entries."""
-    header = {"descr": "<f4", "fortran_order": False, "shape": (count, *cell_xy.shape[:2])}
     with zipfile.ZipFile(path, "w") as archive:
-        with archive.open(zipfile.ZipInfo("expansion.npy"), "w", force_zip64=True) as entry:
-            np.lib.format.write_array_header_1_0(entry, header)
-            maps.seek(0)
-            shutil.copyfileobj(maps, entry)
-        with archive.open(zipfile.ZipInfo("cell_xy.npy"), "w") as entry:
-            np.save(entry, cell_xy)
+        for name, file in growing.items():
+            shape = (count, *fixed[_GROWING[name]].shape[:2])
+            header = {"descr": "<f4", "fortran_order": False, "shape": shape}
+            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as entry:
+                np.lib.format.write_array_header_1_0(entry, header)
+                file.seek(0)
+                shutil.copyfileobj(file, entry)
+        for name, array in fixed.items():
+            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w") as entry:
+                np.save(entry, array)

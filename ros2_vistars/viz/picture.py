@@ -14,7 +14,13 @@ from ros2_vistars.viz.snapshot import Snapshot, caption
 
 _VIEW_PIXELS = 400 * 300  # large enough for its labels to be read
 _FIELD_HEIGHT_PX = 100  # of the steering field's plot
-_TINTS = {Label.FLOOR: palette.FLOOR, Label.OBSTACLE: palette.OBSTACLE, Label.MOVER: palette.MOVER}
+_TINTS = {
+    Label.FLOOR: palette.FLOOR,
+    Label.OBSTACLE: palette.OBSTACLE,
+    Label.MOVER: palette.MOVER,
+    Label.DROP: palette.DROP,
+    Label.OWN_BODY: palette.MUTED,
+}
 
 
 def draw_step(step: Step) -> Bytes:

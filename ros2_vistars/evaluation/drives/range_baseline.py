@@ -8,7 +8,7 @@ import numpy as np
 
 from ros2_vistars.config import Config
 from ros2_vistars.core.arrays import Doubles, Mask
-from ros2_vistars.core.obstacles import Scan, SeenObject, Segments
+from ros2_vistars.core.obstacles import LAYERS, Kind, Observation, Scan, SeenObject, Segments
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.core.records import Order, Sensed, Status
 from ros2_vistars.core.robot import Command
@@ -20,7 +20,10 @@ from ros2_vistars.stages.guard.stepped import SteppedGuard
 
 _BEARING_RAD = np.radians(np.arange(-180.0, 180.0) + 0.5)
 _REACH_M = 8.0
-_PERCEPTION = ("flow", "motion", "segments")
+_RANGE_STEP_M = 0.02
+_RANGE_M = np.arange(_RANGE_STEP_M, 2.5, _RANGE_STEP_M, dtype=np.float32)
+_SURE = 10.0  # the log-likelihood ratio of a perfect range
+_PERCEPTION = ("flow", "motion", "looming", "segments")
 
 
 class RangeDriver:
@@ -55,10 +58,15 @@ class RangeDriver:
             for index, mover in enumerate(scene.movers, len(scene.solids))
             if index in solid
         )
-        obstacle_m = np.where(range_m < _REACH_M, range_m, np.nan)
-        free_m = np.minimum(range_m, _REACH_M)
-        rays = np.array([_BEARING_RAD, obstacle_m, free_m, free_m, 0 * free_m], np.float32)
-        return replace(seen, objects=movers, scan=Scan(0.0, *rays))
+        obstacle_m = np.where(range_m < _REACH_M, range_m, np.nan).astype(np.float32)
+        free_m, kind = np.fmin(obstacle_m, _REACH_M), np.zeros(len(range_m), np.uint8)
+        scan = Scan(0.0, _BEARING_RAD.astype(np.float32), obstacle_m, free_m, 0 * obstacle_m, kind)
+        short = (range_m - _RANGE_M[:, None]) / _RANGE_STEP_M
+        evidence = np.zeros((len(_RANGE_M), LAYERS, len(range_m)), np.float32)
+        evidence[:, Kind.UPRIGHT] = _SURE * np.select([short > 0.5, short > -1.5], [-1, 1])
+        blind_m, since_s = (0.0,) * LAYERS, 1 / self._world.rig.rate_hz
+        observation = Observation(_RANGE_M, evidence, blind_m, since_s)
+        return replace(seen, objects=movers, scan=scan, observation=observation)
 
 
 def _sighting(
@@ -72,8 +80,8 @@ def _sighting(
         width_rad=float(rays.mean()) * math.tau,
         range_m=float(range_m[rays].min()),
         ttc_s=math.inf,
-        foe_px=(math.nan, math.nan),
         box_px=(0.0, 0.0, 0.0, 0.0),
-        moving=bool(forward_m_s or left_m_s),
+        mover_probability=float(bool(forward_m_s or left_m_s)),
         velocity_m_s=(forward_m_s, left_m_s),
+        velocity_sd_m_s=(0.0, 0.0),
     )

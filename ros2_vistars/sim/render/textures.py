@@ -83,6 +83,16 @@ def _emblem(rng: np.random.Generator) -> Doubles:
     return image / 127.5 - 1
 
 
+def _clutter(rng: np.random.Generator) -> Doubles:
+    """Overlapping blocks of every size and shade, like shelves, curtains and things on them."""
+    image = np.zeros((SIZE, SIZE))
+    for size in np.sort(rng.uniform(0.0002, 0.03, 900) ** -0.75)[::-1] * 0.5:
+        (top, left), stretch = rng.integers(-20, SIZE, 2), np.exp(rng.normal(0.3, 0.6))
+        bottom, right = top + round(size * stretch), left + round(size / stretch)
+        image[max(top, 0) : max(bottom, 0), max(left, 0) : max(right, 0)] = rng.uniform(-1, 1)
+    return image
+
+
 PATTERNS: dict[str, Callable[[np.random.Generator], Doubles]] = {
     "clouds": _clouds,
     "blotches": _blotches,
@@ -95,6 +105,7 @@ PATTERNS: dict[str, Callable[[np.random.Generator], Doubles]] = {
     "checks": _checks,
     "dots": _dots,
     "emblem": _emblem,
+    "clutter": _clutter,
 }
 
 

@@ -1,4 +1,7 @@
-"""Tracking movers in odometry's frame, in sight and for a while after."""
+"""Tracking movers with Kalman filters, in sight and for a while after.
+
+Positions and velocities are complex numbers, x + iy. Both axes share one covariance.
+"""
 
 import cmath
 import math
@@ -8,95 +11,146 @@ from typing import NamedTuple
 from ros2_vistars.core.obstacles import Mover, SeenObject
 from ros2_vistars.core.pose import Pose
 
-_BELIEVED_S, _CERTAIN_S = 0.25, 0.7  # of sightings in which flow showed it moving
-_SLOWEST_M_S = 0.045
-_GATE_M = 0.15
-_USUAL_RADIUS_M = 0.12
-_DEEPEST_M = 0.15  # from the face that is seen to the centre
+_SUSPECT = 0.3  # an object as likely to move as this starts a track, and adds nothing to one
+_BELIEVED = 1.5  # log-odds of moving at which a track is reported
+_CERTAIN = 5.0
+_LOOKS_PER_S = 6.0  # a second of looks is worth about this many independent ones
+_UNSEEN_S = 0.35  # a track that is not yet believed is dropped after this long out of sight
+_FIRST_SPEED_SD_M_S = 0.6  # people walk at up to about twice this
+_ACCELERATION_M2_S3 = 0.01  # the variance that a velocity gains each second
+_CENTRE_SD_M = 0.025  # an outline's middle wanders by this about the true centre
+_CUT_OFF_RADII = 3.0  # the middle of a thing that runs out of the view may be this far off
+_RANGE_SHARE = 0.1  # an error in range spoils the speed that flow gives by this share
+_GATE_SIGMAS = 3.0
+_SIZE_RATE_PER_S = 3.0  # how fast the measured radius is taken up
 
 
 class _Sighting(NamedTuple):
-    """An object in odometry's frame. Positions and velocities are complex numbers, x + iy."""
-
     at: complex
+    variance: float
     velocity: complex
+    velocity_variance: float
     radius_m: float
-    moving: bool
+    log_odds: float  # of moving, counted from `_SUSPECT`
 
 
 @dataclass(eq=False)
 class _Track:
     at: complex
-    velocity: complex
     radius_m: float
-    credit_s: float
+    at_variance: float
+    velocity: complex = 0j
+    covariance: float = 0.0  # of position with velocity
+    velocity_variance: float = _FIRST_SPEED_SD_M_S**2
+    log_odds: float = 0.0
     unseen_s: float = 0.0
 
-    def lasts(self, coast_s: float) -> bool:
-        if self.credit_s < _BELIEVED_S:
-            return self.unseen_s < 0.3
-        return self.unseen_s < coast_s and abs(self.velocity) > _SLOWEST_M_S
+    def predict(self, step_s: float) -> None:
+        self.at += self.velocity * step_s
+        self.at_variance += step_s * (2 * self.covariance + step_s * self.velocity_variance)
+        self.covariance += step_s * self.velocity_variance
+        self.velocity_variance += step_s * _ACCELERATION_M2_S3
+        self.unseen_s += step_s
 
-    def correct(self, sighting: _Sighting, step_s: float) -> None:
-        """Flow gives velocity when it can. Otherwise the change of place does."""
-        share = max(step_s / (self.credit_s + step_s), min(3 * step_s, 1.0))
-        if sighting.moving:
-            self.velocity += share * (sighting.velocity - self.velocity)
-            self.credit_s = min(self.credit_s + step_s, _CERTAIN_S)
-        surprise = sighting.at - self.at
-        if sighting.radius_m > 0.6 * self.radius_m:
-            self.at += share * surprise
-            self.velocity += min(1.5 * step_s, 0.5) * surprise
-            self.radius_m += share / 2 * (sighting.radius_m - self.radius_m)
-            self.unseen_s = 0.0
-        elif sighting.moving:  # a part of it, whose middle is not the mover's
-            self.at += share / 3 * surprise
-            self.unseen_s = 0.0
+    def gate_m(self, sighting: _Sighting) -> float:
+        return _GATE_SIGMAS * math.sqrt(self.at_variance + sighting.variance) + self.radius_m
+
+    def correct(self, sighting: _Sighting, since_s: float) -> None:
+        # A sighting of part of the mover has its middle elsewhere.
+        doubt = self.at_variance + sighting.variance + (self.radius_m - sighting.radius_m) ** 2
+        self._update(sighting.at - self.at, self.at_variance, self.covariance, doubt)
+        doubt = self.velocity_variance + sighting.velocity_variance
+        surprise = sighting.velocity - self.velocity
+        if abs(surprise) ** 2 < _GATE_SIGMAS**2 * doubt < math.inf:
+            self._update(surprise, self.covariance, self.velocity_variance, doubt)
+        self.radius_m += _SIZE_RATE_PER_S * since_s * (sighting.radius_m - self.radius_m)
+        self.log_odds = min(self.log_odds + _LOOKS_PER_S * since_s * sighting.log_odds, _CERTAIN)
+        self.unseen_s = 0.0
+
+    def _update(
+        self, surprise: complex, with_at: float, with_velocity: float, doubt: float
+    ) -> None:
+        """Apply one measurement, given its covariances with the state and its total variance."""
+        self.at += with_at / doubt * surprise
+        self.velocity += with_velocity / doubt * surprise
+        self.at_variance -= with_at**2 / doubt
+        self.covariance -= with_at * with_velocity / doubt
+        self.velocity_variance -= with_velocity**2 / doubt
 
 
 class MoverTracker:
-    """An alpha-beta filter for each mover. Only flow can start one."""
+    """A mover stands on the floor, lasts, and keeps a consistent velocity."""
 
-    def __init__(self, reach_m: float, coast_s: float) -> None:
-        self._reach_m, self._coast_s = reach_m, coast_s
+    def __init__(self, coast_s: float, slowest_m_s: float) -> None:
+        self._coast_s, self._slowest_m_s = coast_s, slowest_m_s
         self._tracks: list[_Track] = []
 
-    def see(
-        self, objects: tuple[SeenObject, ...], camera: Pose, step_s: float
-    ) -> tuple[Mover, ...]:
-        """Advance by one step, and return the movers that are believed."""
-        if not self._tracks and not any(seen.moving for seen in objects):
-            return ()
+    def advance(self, step_s: float) -> None:
+        """Move every track on, and drop those that have lapsed."""
         for track in self._tracks:
-            track.at += track.velocity * step_s
-            track.unseen_s += step_s
-        free = list(self._tracks)
-        for seen in sorted(objects, key=lambda seen: (not seen.moving, -seen.width_rad)):
-            if seen.range_m > self._reach_m:
+            track.predict(step_s)
+        self._tracks = [
+            track
+            for track in self._tracks
+            if track.log_odds > -_BELIEVED
+            and track.unseen_s < (self._coast_s if self._is_believed(track) else _UNSEEN_S)
+        ]
+
+    def see(self, objects: list[SeenObject], camera: Pose, since_s: float) -> None:
+        """Correct the tracks by one look's objects. A mover's parts, such as legs, are joined."""
+        parts: dict[_Track, list[_Sighting]] = {}
+        for seen in sorted(objects, key=lambda seen: -seen.mover_probability * seen.width_rad):
+            suspect = seen.mover_probability > _SUSPECT
+            if not (suspect or self._tracks):
                 continue
             sighting = _placed(seen, camera)
-            gate_m = _GATE_M * (1 + seen.range_m**2)
-            near = [t for t in self._tracks if abs(t.at - sighting.at) < gate_m]
-            best = max(near, key=lambda t: t.credit_s, default=None)
-            if best is None and seen.moving:
-                self._tracks.append(_Track(*sighting[:3], credit_s=step_s))
-            elif best and best in free and (seen.moving or best.credit_s >= _BELIEVED_S):
-                free.remove(best)
-                best.correct(sighting, step_s)
-        self._tracks = [track for track in self._tracks if track.lasts(self._coast_s)]
+            near = [t for t in self._tracks if abs(t.at - sighting.at) < t.gate_m(sighting)]
+            if suspect and not near:
+                near = [_Track(sighting.at, sighting.radius_m, 4 * sighting.variance)]
+                self._tracks += near
+            track = max(near, key=lambda track: track.log_odds, default=None)
+            if track and (suspect or track not in parts):
+                parts.setdefault(track, []).append(sighting)
+        for track, sightings in parts.items():
+            track.correct(_joined(sightings), since_s)
+
+    def movers(self) -> tuple[Mover, ...]:
+        """Return the tracks that are believed."""
         return tuple(
             Mover(t.at.real, t.at.imag, t.velocity.real, t.velocity.imag, t.radius_m)
             for t in self._tracks
-            if t.credit_s >= _BELIEVED_S
+            if self._is_believed(t)
         )
+
+    def _is_believed(self, track: _Track) -> bool:
+        least2 = max(self._slowest_m_s**2, 4 * track.velocity_variance)
+        return track.log_odds > _BELIEVED and abs(track.velocity) ** 2 > least2
 
 
 def _placed(seen: SeenObject, camera: Pose) -> _Sighting:
-    radius_m, bearing_rad = seen.range_m * math.tan(seen.width_rad / 2), seen.bearing_rad
-    if not seen.whole and radius_m < _USUAL_RADIUS_M:  # the rest of it lies outside the view
-        bearing_rad += math.copysign((_USUAL_RADIUS_M - radius_m) / seen.range_m, bearing_rad)
-        radius_m = _USUAL_RADIUS_M
+    """Take an object to be as deep as it is wide."""
+    radius_m = seen.range_m * math.tan(seen.width_rad / 2)
     facing = cmath.rect(1.0, camera.yaw_rad)
-    centre = cmath.rect(seen.range_m + min(radius_m, _DEEPEST_M), bearing_rad)
-    at = complex(camera.x_m, camera.y_m) + facing * centre
-    return _Sighting(at, facing * complex(*seen.velocity_m_s), radius_m, seen.moving)
+    centre = cmath.rect(seen.range_m + radius_m * math.pi / 4, seen.bearing_rad)
+    velocity, chance = complex(*seen.velocity_m_s), min(max(seen.mover_probability, 0.05), 0.95)
+    return _Sighting(
+        complex(camera.x_m, camera.y_m) + facing * centre,
+        seen.range_sd_m**2
+        + _CENTRE_SD_M**2
+        + (0 if seen.whole else (_CUT_OFF_RADII * radius_m) ** 2),
+        facing * velocity,
+        max(seen.velocity_sd_m_s) ** 2 + (_RANGE_SHARE * abs(velocity)) ** 2 + 0.03**2,
+        radius_m,
+        math.log(chance / (1 - chance) * (1 - _SUSPECT) / _SUSPECT),
+    )
+
+
+def _joined(parts: list[_Sighting]) -> _Sighting:
+    """Return the first part, widened to hold the others."""
+    whole = parts[0]
+    for part in parts[1:]:
+        apart_m = abs(part.at - whole.at)
+        grown_m = max(apart_m + part.radius_m - whole.radius_m, 0.0) / 2
+        at = whole.at + (part.at - whole.at) * min(grown_m / (apart_m or 1.0), 1.0)
+        whole = whole._replace(at=at, radius_m=whole.radius_m + grown_m)
+    return whole

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from ros2_vistars.core.obstacles import Surroundings
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.core.records import Intent, State, Status
@@ -10,9 +12,22 @@ from ros2_vistars.stages.mission.search import Searcher, Way
 from ros2_vistars.stages.mission.settings import MissionSettings
 
 _SEARCH_EVERY_S = 0.2
-_PROGRESS_M, _STUCK_S = 0.08, 6.0
-_RETREAT_M, _RETREAT_S = 0.15, 3.0
-_STAND_OFF_M = 0.25
+_STUCK_S = 6.0  # without progress, before the robot backs away
+_DEAD_END_S = 1.5  # at a dead end, facing the goal, before it backs away or gives up
+_RETREAT_S = 3.0  # the longest that it backs away for
+# Distances, in radii of the robot:
+_PROGRESS = 0.65  # getting this far counts as progress
+_RETREAT = 1.2  # it backs away this far, so that it gets a moving look as it comes on again
+_ROOM_BEHIND = 1.3  # and only while this much is known to be clear behind its axle
+_STAND_OFF = 2.0  # it looks at a barrier from this far before it
+_AT_DEAD_END = 1.0  # and has reached a dead end within this
+_NEAR_BARRIER = 4.0  # a barrier within this spends patience at the full rate
+_PLACE = 2.0  # the side of the squares by which new places are counted
+_VIEW_RAD = math.tau / 8  # and the width of the sectors by which new directions are
+_MOST_VISITED = 20_000  # of both are remembered, which bounds a long drive's memory
+_NEW_PLACE_S = 1.5  # the patience that each new place wins back
+_FAR_RATE = 0.25  # the rate at which patience is spent on the way to a barrier
+_OPEN_RATE = -0.1  # and on an open way, where it recovers
 _SHUT = Status(State.BLOCKED, "no way to the goal was found: clear one, or give another goal")
 
 
@@ -20,21 +35,35 @@ class Navigator:
     """Turns a point to reach into the bearing to steer for. One serves one drive."""
 
     def __init__(self, settings: MissionSettings, robot: RobotSettings) -> None:
-        self._settings, self._robot = settings, robot
+        self._settings, self._radius_m = settings, robot.radius_m
         self._search = Searcher(robot.radius_m, settings.berth_m)
         self.way = Way((0.0, 0.0), 0.0, math.inf)
         self._goal_m: tuple[float, float] | None = None
+        self._started_s = math.inf
         self._searched_s = self._stamp_s = self._progress_s = math.nan
         self._progress_at = self._stuck_at = Pose(math.inf)
         self._retreat_until_s = -math.inf
+        self._visited: set[tuple[float, ...]] = set()
+        self._at_dead_end_s = 0.0
+        self._looked_again = False
         self.thwarted_s = 0.0  # time lately spent stuck, or with every way shut
 
     def toward(
         self, goal_m: tuple[float, float], stamp_s: float, around: Surroundings, doing: Status
     ) -> Intent:
-        """Return the intent for one step. Its status is `doing` while all goes well."""
+        """Return the intent for one step. Its status is `doing` while all goes well.
+
+        Rooms change, so only what was seen from close by during this drive confirms a barrier.
+        """
+        if not self._settings.search:
+            straight = Way(goal_m, around.pose.distance_m(*goal_m), math.inf)
+            return self.straight(straight, stamp_s, around, doing)
+        self._started_s = min(self._started_s, stamp_s)
         if goal_m != self._goal_m or not stamp_s - self._searched_s < _SEARCH_EVERY_S:
-            self.way = self._search(around.obstacles_m, around.pose, goal_m)
+            ago_s = around.checked_ago_s
+            ago_s = np.zeros(len(around.obstacles_m)) if ago_s is None else ago_s
+            confirmed = ago_s <= stamp_s - self._started_s
+            self.way = self._search(around.obstacles_m, confirmed, around.pose, goal_m)
             self._goal_m, self._searched_s = goal_m, stamp_s
         return self._follow(around.pose.distance_m(*goal_m), stamp_s, around, doing)
 
@@ -46,40 +75,65 @@ class Navigator:
     def _follow(
         self, remaining_m: float, stamp_s: float, around: Surroundings, doing: Status
     ) -> Intent:
-        pose = around.pose
-        step_s, self._stamp_s = stamp_s - self._stamp_s, stamp_s
-        if step_s > 0:
-            shut = self.way.barrier_m < math.inf
-            rate = (1.0 if self.way.barrier_m < 0.5 else 0.25) if shut else -0.1
-            self.thwarted_s = max(self.thwarted_s + rate * min(step_s, 0.5), 0.0)
+        way, barrier = self.way, self.way.barrier_m / self._radius_m
+        step_s = min(stamp_s - self._stamp_s, 0.5) if stamp_s > self._stamp_s else 0.0
+        self._stamp_s = stamp_s
+        shut_rate = 1.0 if barrier < _NEAR_BARRIER else _FAR_RATE
+        rate = shut_rate if barrier < math.inf else _OPEN_RATE
+        self.thwarted_s = max(self.thwarted_s + rate * step_s, 0.0)
         self._watch_progress(stamp_s, around)
+
+        stands = barrier < (_AT_DEAD_END if way.dead_end else _STAND_OFF)
+        waits = way.dead_end and stands and not around.movers
+        self._at_dead_end_s = self._at_dead_end_s + step_s if waits else 0.0
+        if self._at_dead_end_s > _DEAD_END_S and not self._retreats(stamp_s, around):
+            if self._looked_again:
+                return Intent(_out_of_reach(remaining_m), stamp_s)
+            self._looked_again, self._at_dead_end_s = True, 0.0
+            self._back_away(stamp_s, around.pose)
+        self._looked_again &= self.thwarted_s > 0
         if self.thwarted_s > self._settings.patience_s:
-            return Intent(_SHUT, stamp_s)
+            return Intent(_out_of_reach(remaining_m) if way.dead_end else _SHUT, stamp_s)
         if self._retreats(stamp_s, around):
             return Intent(Status(doing.state, "backing away"), stamp_s, retreat=True)
-        ahead_m, left_m = pose.to_body(*self.way.waypoint_m)
-        bearing_rad, reach_m = math.atan2(left_m, ahead_m), math.hypot(ahead_m, left_m)
-        return Intent(
-            doing,
-            stamp_s,
-            bearing_rad,
-            reach_m,
-            remaining_m,
-            hold=self.way.barrier_m < _STAND_OFF_M,
-        )
+        aim_m = self._goal_m if way.dead_end and stands and self._goal_m else way.waypoint_m
+        ahead_m, left_m = around.pose.to_body(*aim_m)
+        reach_m = 0.0 if way.dead_end and stands else math.hypot(ahead_m, left_m)
+        bearing_rad = math.atan2(left_m, ahead_m)
+        return Intent(doing, stamp_s, bearing_rad, reach_m, remaining_m, stands, path_m=way.path_m)
 
     def _watch_progress(self, stamp_s: float, around: Surroundings) -> None:
-        pose = around.pose
-        if around.movers or not pose.distance_m(*self._progress_at[:2]) < _PROGRESS_M:
+        """Reaching a new place, or facing a new way there, shows the robot more of the room."""
+        pose, radius_m = around.pose, self._radius_m
+        place = (pose.x_m // (_PLACE * radius_m), pose.y_m // (_PLACE * radius_m))
+        view = (*place, pose.yaw_rad // _VIEW_RAD)
+        moved = not pose.distance_m(*self._progress_at[:2]) < _PROGRESS * radius_m
+        if around.movers or moved or view not in self._visited:
             self._progress_at, self._progress_s = pose, stamp_s
+        if place not in self._visited:
+            self.thwarted_s = max(self.thwarted_s - _NEW_PLACE_S, 0.0)
+        if len(self._visited) > _MOST_VISITED:
+            self._visited.clear()
+        self._visited.update((place, view))
         stuck = around.stalled or stamp_s - self._progress_s > _STUCK_S
         if stuck and stamp_s > self._retreat_until_s:
             self.thwarted_s += _STUCK_S
-            self._stuck_at, self._progress_s = pose, stamp_s
-            self._retreat_until_s = stamp_s + _RETREAT_S
+            self._back_away(stamp_s, pose)
+
+    def _back_away(self, stamp_s: float, pose: Pose) -> None:
+        self._stuck_at, self._progress_s = pose, stamp_s
+        self._retreat_until_s = stamp_s + _RETREAT_S
 
     def _retreats(self, stamp_s: float, around: Surroundings) -> bool:
-        backed_m = around.pose.distance_m(*self._stuck_at[:2])
-        if backed_m > _RETREAT_M or around.clear_behind_m < self._robot.radius_m + 0.04:
+        backed = around.pose.distance_m(*self._stuck_at[:2]) / self._radius_m
+        if backed > _RETREAT or around.clear_behind_m < _ROOM_BEHIND * self._radius_m:
             self._retreat_until_s = -math.inf
         return stamp_s < self._retreat_until_s
+
+
+def _out_of_reach(left_m: float) -> Status:
+    return Status(
+        State.BLOCKED,
+        f"the goal is inside or beyond an obstacle: stopped at the nearest free spot, "
+        f"{left_m:.2f} m from it",
+    )

@@ -94,7 +94,7 @@ class RecognitionStage:
         range_m = mount.height_m / max(dip, mount.height_m / _FARTHEST_M)
         if timed := _depth_m(match, view, motion):
             range_m = min(timed * math.hypot(*middle[:2]), _FARTHEST_M)
-        eye = (view.pose or Pose()).then(
+        eye = (motion.pose or Pose()).then(
             Pose(mount.forward_m, 0.0, math.atan2(middle[1], middle[0]))
         )
         likeness = match.likeness / self._settings.strictness

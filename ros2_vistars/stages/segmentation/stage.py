@@ -1,151 +1,110 @@
-"""The segmentation stage (MT, MSTv): from expansion to objects, seen floor and a range scan."""
+"""The segmentation stage (MT, MSTv): where the free floor ends on each ray, and what ends it."""
 
-import functools
 import math
 
 import numpy as np
 
-from ros2_vistars.core.arrays import Bytes, Floats
-from ros2_vistars.core.camera import Camera, Mount
-from ros2_vistars.core.contours.settings import STEPS, ContoursSettings, contour_map
-from ros2_vistars.core.noise import noise_level
-from ros2_vistars.core.obstacles import Scan, Segments
+from ros2_vistars.core.arrays import Floats
+from ros2_vistars.core.contours.settings import ContoursSettings
+from ros2_vistars.core.looming import Looming
+from ros2_vistars.core.obstacles import Observation, Scan, Segments
 from ros2_vistars.core.records import Flow, SelfMotion, View
 from ros2_vistars.core.robot import RobotSettings
-from ros2_vistars.stages.segmentation import (
-    contours,
-    cues,
-    differential,
-    grouping,
-    labels,
-    looming,
-    rays,
-)
-from ros2_vistars.stages.segmentation.objects import ObjectReader, Suspects
-from ros2_vistars.stages.segmentation.outlines import OutlineFinder
+from ros2_vistars.stages.segmentation import inference, labels, likelihood, polar
+from ros2_vistars.stages.segmentation.context import Context
+from ros2_vistars.stages.segmentation.evidence import Evidence, EvidenceGatherer
+from ros2_vistars.stages.segmentation.objects import depth_ahead_m, find_objects
 from ros2_vistars.stages.segmentation.settings import SegmentationSettings
 
-_RAY_PX = 4
-_SURE_LOOMING = 0.1
-_EDGES_VARIANCE, _EDGES_COAST_S = 6.0, 0.6  # a view of edges gives a noisier range, with gaps
+_STAMP_JITTER = 0.8  # a look is due after this share of its period, since stamps are not exact
+_SAME_THING = 0.7  # a time to contact under this share of another is that of a nearer thing
+_LONGEST_GAP_S = 0.2  # a look after a longer gap counts for no more
 
 
 class SegmentationStage:
-    """Splits each view into floor, obstacles and movers."""
+    """Splits views into floor, obstacles, drops and movers.
+
+    Neighbouring frames share most of the span that their flow is measured over, so they say nearly
+    the same. The stage therefore looks only every `segmentation.period_s`.
+    """
 
     def __init__(
-        self, settings: SegmentationSettings, robot: RobotSettings, edges: ContoursSettings
+        self, settings: SegmentationSettings, robot: RobotSettings, contours: ContoursSettings
     ) -> None:
-        self._edges = edges
-        self._settings = settings
-        self._robot = robot
-        self._outlines = OutlineFinder()
-        self._looming = looming.LoomingFilter()
-        self._before: tuple[Floats, ...] = (np.empty(0, np.float32),)
-        self._suspects = Suspects()
+        self._period_s = _STAMP_JITTER * settings.period_s
+        self._half_width_m = robot.half_width_m
+        self._gatherer = EvidenceGatherer(settings, robot, contours)
+        self._context = Context()
+        self._latest: tuple[View, Segments] | None = None
+        self._ahead_m = math.nan  # from the camera to the nearest obstacle in the path
 
-    def step(self, view: View, flow: Flow, motion: SelfMotion) -> Segments:
-        """Return what one view shows."""
-        camera, mount, settings = view.camera, motion.mount, self._settings
-        to_body, bearings = mount.rotation(), _bearings(camera)
-        vectors = (flow.xy, motion.parallax_px, flow.precision)
-        raw = self._labels(flow, motion)
-        kinds, places = labels.confirm(*raw)
-        cell_rays = rays.ray_of_cells(places, bearings)
-        feet = self._blank_feet(view, mount, bearings)
-        cell_rad = flow.cell_px[1] / camera.focal_px
-        rays.vet(feet, places, cell_rays, mount.height_m, cell_rad)
-        table = rays.collapse(kinds, places, cell_rays, feet, mount.height_m, cell_rad)
-
-        groups = grouping.group(table)
-        ahead_m, left_m, _ = to_body.dot(motion.travel_m).tolist()
-        cells = (kinds, places, cell_rays)
-        grouping.fit(
-            groups,
-            vectors,
-            cells,
-            table,
-            camera.pinhole,
-            to_body,
-            (ahead_m, left_m),
-            mount.height_m,
-        )
-        reader = ObjectReader(settings, self._robot, camera, motion, bearings, table)
-        objects = tuple(reader.read(group, cells, self._suspects) for group in groups.tolist())
-        self._suspects.note(objects, flow.step_s, motion.rotation_rad_s[1])
-        scan = Scan(mount.forward_m, bearings, *table[: rays.FOOT])
-        return Segments(kinds, objects, scan, self._ttc_s(view, flow, motion, *raw, scan))
-
-    def _labels(self, flow: Flow, motion: SelfMotion) -> tuple[Bytes, Floats]:
-        mount, settings, contrast = (
-            motion.mount,
-            self._settings,
-            differential.contrast(flow, motion),
-        )
-        limits = labels.Limits(
-            settings.sigmas,
-            settings.lowest_heights,
-            max(self._robot.height_m, mount.height_m) + settings.headroom_m,
-            mount.height_m,
-            sum(motion.turn_covariance.diagonal().tolist()),
-            float(motion.travel_sd_m),
-        )
-        vectors = (flow.xy, motion.parallax_px, flow.precision)
-        depth = (motion.nearness, motion.nearness_variance, contrast)
-        kinds, places, still_px = labels.label(
-            vectors, depth, flow.camera.pinhole, mount.rotation(), motion.travel_m, limits
-        )
-        now = (motion.parallax_px, still_px)
-        before = self._before if self._before[0].shape == still_px.shape else now
-        seen, still = zip(now, before, strict=True)
-        misfit = places[labels.MISFIT]
-        cues.promote(kinds, misfit, contrast, seen, still, flow.precision, flow.cell_px[0])
-        self._before = now
-        return kinds, places
-
-    def _ttc_s(
-        self, view: View, flow: Flow, motion: SelfMotion, kinds: Bytes, places: Floats, scan: Scan
-    ) -> float:
-        """Use the range of the nearest obstacle in the path, or a nearer mover's own looming."""
-        camera, half_width_m = flow.camera, self._robot.half_width_m
-        x_m, y_m, z_m = motion.travel_m.tolist()
-        if z_m <= 0:
-            return self._looming(math.nan, math.nan, flow.step_s)
-        focus_px = (
-            camera.cx + camera.focal_px * x_m / z_m,
-            camera.cy + camera.focal_px * y_m / z_m,
-        )
-        vectors = (flow.xy, motion.parallax_px, flow.precision)
-        range_m, growth, variance = looming.measure(
-            vectors, kinds, places, focus_px, motion.mount.height_m, half_width_m
-        )
-        depth_m = rays.depth_ahead_m(scan.obstacle_m, scan.bearing_rad, half_width_m)
-        in_front = not depth_m < 0.7 * range_m
-        if not (in_front and variance < (_SURE_LOOMING * growth) ** 2):
-            growth = math.hypot(x_m, y_m, z_m) / depth_m
-            variance = (_SURE_LOOMING * growth / 4) ** 2
-        rate, variance = growth / motion.span_s, 4 * variance / motion.span_s**2
-        if view.is_brightness:
-            return self._looming(rate, variance, flow.step_s)
-        return self._looming(rate, _EDGES_VARIANCE * variance, flow.step_s, _EDGES_COAST_S)
-
-    def _blank_feet(self, view: View, mount: Mount, bearings: Floats) -> Floats:
-        if view.fault:
-            return np.full((4, len(bearings)), math.nan, np.float32)
-        if not view.is_brightness:
-            return self._outlines(view.image, view.camera.pinhole, mount, bearings)
-        if self._edges.method == STEPS:
-            image, noise = view.image, noise_level(view.image)
+    def step(self, view: View, flow: Flow, motion: SelfMotion, looming: Looming) -> Segments:
+        """Return what the latest look showed."""
+        if view.fault or not (view.is_brightness or view.image.any()):
+            self._latest = None
+            return _nothing(view, flow)
+        speed_m_s = float(motion.travel_m[2]) / (motion.span_s or math.inf)
+        if self._latest and self._is_recent(self._latest[0], view):
+            seen, observation = self._latest[1], None
+            self._ahead_m -= speed_m_s * flow.step_s
         else:
-            image, noise = contour_map(view.image, self._edges.method, self._edges.faintest), 0.0
-        faintest, to_body = self._settings.faintest_contour, mount.rotation()
-        return contours.blank_feet(image, view.camera.pinhole, to_body, bearings, faintest, noise)
+            seen = self._look(view, flow, motion)
+            self._latest, observation = (view, seen), seen.observation
+            scan = seen.scan
+            self._ahead_m = depth_ahead_m(scan.obstacle_m, scan.bearing_rad, self._half_width_m)
+        ttc_s = _time_to_contact_s(self._ahead_m, speed_m_s, looming)
+        return Segments(seen.labels, seen.objects, seen.scan, ttc_s, observation)
+
+    def _is_recent(self, looked: View, view: View) -> bool:
+        return looked.camera is view.camera and 0 <= view.stamp_s - looked.stamp_s < self._period_s
+
+    def _look(self, view: View, flow: Flow, motion: SelfMotion) -> Segments:
+        weights = likelihood.fitted("frames" if view.is_brightness else "events")
+        seen = self._gatherer.gather(view, flow, motion)
+        local = likelihood.log_odds(seen.features, weights.local)
+        context = self._context.describe(local, seen)
+        log_odds = likelihood.log_odds(context, weights.in_context)
+        return _segments(*inference.infer(log_odds, weights.prior), seen, flow, motion)
 
 
-@functools.lru_cache(maxsize=2)
-def _bearings(camera: Camera) -> Floats:
-    """Return the bearings of rays that cover the view."""
-    right = math.atan((camera.cx + 2 - camera.width) / camera.focal_px)
-    left = math.atan((camera.cx - 1) / camera.focal_px)
-    bearings = np.linspace(right, left, camera.width // _RAY_PX) + camera.mount.yaw_rad
-    return bearings.astype(np.float32)
+def _time_to_contact_s(ahead_m: float, speed_m_s: float, looming: Looming) -> float:
+    """Looming is the more exact, and holds for a thing that moves. But it misses blank things."""
+    by_range_s = max(ahead_m, 0.0) / speed_m_s if speed_m_s > 0 else math.nan
+    sees_past_it = by_range_s < _SAME_THING * looming.ttc_s and not looming.is_own_growth
+    return by_range_s if math.isnan(looming.ttc_s) or sees_past_it else looming.ttc_s
+
+
+def _segments(
+    table: Floats, evidence: Floats, seen: Evidence, flow: Flow, motion: SelfMotion
+) -> Segments:
+    height_m = motion.mount.height_m
+    obstacle_m, free_m, sigma_m = table[: inference.KIND] * np.float32(height_m)
+    kind = table[inference.KIND].astype(np.uint8)
+    foot_blind_m = height_m / max(float(seen.bottom_dip), 0.01)
+    top_blind_m = height_m * (seen.robot_heights - 1) / max(seen.top_slope, 0.01)
+    return Segments(
+        labels.label(seen.flow_cells, table, seen.body_rows).reshape(flow.xy.shape[:2]),
+        find_objects(table, seen, flow, motion),
+        Scan(motion.mount.forward_m, seen.bearing_rad, obstacle_m, free_m, sigma_m, kind),
+        math.nan,
+        Observation(
+            inference.RANGE_HEIGHTS * np.float32(height_m),
+            evidence,
+            (foot_blind_m, max(foot_blind_m, top_blind_m), foot_blind_m, foot_blind_m),
+            min(abs(seen.since_s), _LONGEST_GAP_S),
+        ),
+    )
+
+
+def _nothing(view: View, flow: Flow) -> Segments:
+    unknown, zeros = np.full(polar.RAYS, np.nan, np.float32), np.zeros(polar.RAYS, np.float32)
+    mount = view.camera.mount
+    scan = Scan(
+        mount.forward_m,
+        polar.ray_bearings(view.camera, mount),
+        unknown,
+        zeros,
+        unknown,
+        zeros.astype(np.uint8),
+    )
+    return Segments(np.zeros(flow.xy.shape[:2], np.uint8), (), scan, math.nan)

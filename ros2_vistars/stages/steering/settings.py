@@ -11,6 +11,7 @@ class SteeringSettings(Settings):
 
     speed_m_s: float = setting(0.2, "Cruising speed.", (0.02, 3.0))
     creep_m_s: float = setting(0.08, "Speed over floor that has not been seen.", (0.02, 1.0))
+    speed_m_s2: float = setting(0.5, "How fast it may speed up. It brakes at once.", (0.05, 20.0))
     turn_rad_s: float = setting(1.0, "Fastest turn.", (0.1, 5.0))
     turn_gain_per_s: float = setting(2.5, "Turn rate for each radian to the peak.", (0.1, 10.0))
     turn_rad_s2: float = setting(3.5, "How fast the turn rate may change.", (0.5, 50.0))

@@ -9,6 +9,7 @@ import numpy as np
 
 from ros2_vistars.core.arrays import Floats
 from ros2_vistars.core.jit import kernel
+from ros2_vistars.core.looming import Looming
 from ros2_vistars.core.obstacles import Surroundings
 from ros2_vistars.core.pose import wrap
 from ros2_vistars.core.records import Intent, Steering
@@ -21,9 +22,12 @@ _STEP_RAD = math.radians(2.0)
 _BEARINGS_RAD = (np.arange(-90, 90) * _STEP_RAD).astype(np.float32)
 _RAYS = np.stack([np.cos(_BEARINGS_RAD), np.sin(_BEARINGS_RAD)])
 _NOTHING = np.zeros_like(_BEARINGS_RAD)
+_NOTHING_LOOMS = Looming()
 _FACING_RAD = 0.9  # with the peak farther round than this, the robot turns on the spot to look
-_BRAKING_S = 0.9
-_SIDE_ROOM_M = 0.015
+_BRAKING_S = 0.9  # the speed is such that the room ahead would last this long
+_SIDE_ROOM_M = 0.015  # kept between the body and anything that it drives past or up to
+_ROOM_BEHIND_M = 0.03  # the same when it backs away
+_YIELD_THREAT = 0.4  # it waits for a crossing mover whose push on its course is more than this
 
 
 class SteeringStage:
@@ -34,7 +38,9 @@ class SteeringStage:
         self._heading = settings.heading_weight * _attraction(0.0)
         self._last: tuple[float, Command] | None = None
 
-    def step(self, intent: Intent, around: Surroundings) -> Steering:
+    def step(
+        self, intent: Intent, around: Surroundings, looming: Looming = _NOTHING_LOOMS
+    ) -> Steering:
         """Return the field and the request. A drive's end is one request to stop."""
         if not intent.status.state.moves:
             was_moving, self._last = self._last is not None, None
@@ -52,13 +58,13 @@ class SteeringStage:
         chosen_rad = _peak_rad(sum(terms.values(), start=_NOTHING))
         ahead_m, behind_m = obstacles.room_m(points_m, robot.half_width_m + _SIDE_ROOM_M)
         if intent.retreat:
-            wanted = Command(-settings.creep_m_s * (behind_m > robot.radius_m + 0.03), 0.0)
+            wanted = Command(
+                -settings.creep_m_s * (behind_m > robot.radius_m + _ROOM_BEHIND_M), 0.0
+            )
         elif not oncoming and self._yields(passing, chosen_rad):
             wanted = STOP  # turning away would lose sight of it
         else:
-            speed_m_s = self._speed_m_s(intent, around, ahead_m, hurry=bool(oncoming))
-            if intent.hold and not oncoming:
-                speed_m_s = 0.0
+            speed_m_s = min(self._speed_m_s(intent, around, ahead_m), looming.speed_limit_m_s)
             facing = max(1 - (chosen_rad / _FACING_RAD) ** 2, 0.0)
             wanted = Command(speed_m_s * facing, settings.turn_gain_per_s * chosen_rad)
         return Steering(_BEARINGS_RAD, terms, chosen_rad, self._smoothed(wanted, intent.stamp_s))
@@ -82,12 +88,12 @@ class SteeringStage:
             "movers": movers,
         }
 
-    def _speed_m_s(
-        self, intent: Intent, around: Surroundings, ahead_m: float, hurry: bool
-    ) -> float:
+    def _speed_m_s(self, intent: Intent, around: Surroundings, ahead_m: float) -> float:
         """Be able to stop short of the goal, of any obstacle, and of floor not yet seen."""
+        if intent.hold:
+            return 0.0
         settings, radius_m = self._settings, self._robot.radius_m
-        seen_m = math.inf if hurry else around.seen_ahead_m - radius_m
+        seen_m = around.seen_ahead_m - radius_m
         open_m_s = max(settings.creep_m_s, min(seen_m, intent.remaining_m) / _BRAKING_S)
         return max(
             min(settings.speed_m_s, open_m_s, (ahead_m - radius_m - _SIDE_ROOM_M) / _BRAKING_S), 0.0
@@ -96,17 +102,20 @@ class SteeringStage:
     def _yields(self, passing: list[Encounter], chosen_rad: float) -> bool:
         settings, course = self._settings, np.array([0.0, chosen_rad])
         threats = (each.threat(course, settings.speed_m_s, settings.turn_rad_s) for each in passing)
-        return any(threat.max() > 0.4 for threat in threats)
+        return any(threat.max() > _YIELD_THREAT for threat in threats)
 
     def _smoothed(self, wanted: Command, stamp_s: float) -> Command:
-        """Change the turn rate gently: a late stamp looks like rotation in proportion to it."""
+        """Speed up and turn gently, since a late stamp spoils flow in proportion. Brake at once."""
         since_s, last = self._last or (stamp_s - 0.05, STOP)
-        change = self._settings.turn_rad_s2 * min(max(stamp_s - since_s, 0.0), 0.2)
+        step_s = min(max(stamp_s - since_s, 0.0), 0.2)
+        fastest_m_s = abs(last.linear_m_s) + self._settings.speed_m_s2 * step_s
+        speed_m_s = min(max(wanted.linear_m_s, -fastest_m_s), fastest_m_s)
+        change = self._settings.turn_rad_s2 * step_s
         low = max(last.angular_rad_s - change, -self._settings.turn_rad_s)
         high = min(last.angular_rad_s + change, self._settings.turn_rad_s)
         turn_rad_s = min(max(wanted.angular_rad_s, low), high)
-        request = self._robot.within_wheel_limit(Command(wanted.linear_m_s, turn_rad_s))
-        self._last = (stamp_s, Command(wanted.linear_m_s, turn_rad_s))
+        request = self._robot.within_wheel_limit(Command(speed_m_s, turn_rad_s))
+        self._last = (stamp_s, Command(speed_m_s, turn_rad_s))
         return request
 
 

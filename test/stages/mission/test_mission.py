@@ -137,9 +137,13 @@ def test_a_penned_robot_ends_blocked_and_never_reverses_blind(behind_m, backs):
     assert any(intent.retreat for intent in intents) == backs
 
 
+def search(obstacles_m, pose, goal_m):
+    return Searcher(0.125, 0.2)(obstacles_m, np.zeros(len(obstacles_m), bool), pose, goal_m)
+
+
 def test_the_way_out_of_a_dead_end_leads_back():
     trap = fence((-1.0, 0.6), (0.5, 0.6), (0.5, -0.6), (-1.0, -0.6))
-    way = Searcher(0.125, 0.2)(trap, Pose(), (3.0, 0.0))
+    way = search(trap, Pose(), (3.0, 0.0))
     assert way.waypoint_m[0] < -0.8
     assert way.barrier_m == math.inf
 
@@ -148,9 +152,9 @@ def test_the_way_out_of_a_dead_end_leads_back():
 def test_a_gap_is_a_way_only_if_the_robot_fits(gap_m, passable):
     half = gap_m / 2
     pen = fence((1, half), (1, 1), (-1, 1), (-1, -1), (1, -1), (1, -half))
-    assert (Searcher(0.125, 0.2)(pen, Pose(), (3.0, 0.0)).barrier_m == math.inf) == passable
+    assert (search(pen, Pose(), (3.0, 0.0)).barrier_m == math.inf) == passable
 
 
 def test_a_goal_a_kilometre_off_gives_its_bearing():
-    x, y = Searcher(0.125, 0.2)(NOTHING, Pose(500, -500), (1100.0, 300.0)).waypoint_m
+    x, y = search(NOTHING, Pose(500, -500), (1100.0, 300.0)).waypoint_m
     assert math.atan2(y + 500, x - 500) == pytest.approx(math.atan2(8, 6), abs=0.15)

@@ -1,0 +1,225 @@
+"""Fit the weights with which segmentation turns its features into likelihoods.
+
+    python fitting/fit_likelihoods.py frames
+    python fitting/fit_likelihoods.py events
+
+Each simulates short drives, labels every range on every ray from the simulator's truth, minimises
+the cross-entropy, and rewrites `ros2_vistars/stages/segmentation/SENSOR.npz`. No real footage and
+no benchmark scene is used. Run it again after any change to the features.
+"""
+
+import argparse
+import itertools
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+import rooms
+from tqdm import tqdm
+
+from ros2_vistars.config import Config
+from ros2_vistars.core.camera import Mount
+from ros2_vistars.core.obstacles import Kind
+from ros2_vistars.core.records import Flow, SelfMotion, View
+from ros2_vistars.core.robot import Command
+from ros2_vistars.sim.builtin import BuiltinWorld
+from ros2_vistars.sim.event_world import fitted, sensing
+from ros2_vistars.sim.oracle import DROP, Oracle
+from ros2_vistars.stages.flow.stage import FlowStage
+from ros2_vistars.stages.heading.stage import HeadingStage
+from ros2_vistars.stages.ingest.stage import IngestStage
+from ros2_vistars.stages.segmentation import likelihood, polar
+from ros2_vistars.stages.segmentation.context import Context
+from ros2_vistars.stages.segmentation.evidence import EvidenceGatherer
+from ros2_vistars.stages.segmentation.likelihood import Network
+
+FIRST_SEED = 100_000  # far from any that the benchmark uses
+DRIVE_S = 3.5
+LOCAL_UNITS = (32, 16)
+CONTEXT_UNITS = (16, 8)
+# How common each class is in real rooms, against these, which are crowded with the rarer hazards.
+AS_COMMON = np.array([0.8, 0.5, 0.35, 0.4, 1.0])
+WEIGHT_DECAY = 0.1
+FREE = len(Kind)  # the class after the kinds of obstacle
+KEPT_OBSTACLES = 0.1  # neighbouring rays and looks say much the same, so a share is enough
+KEPT_FLOOR = 0.005  # and far less of the floor, except where the last fit found it hard
+
+
+class Look(NamedTuple):
+    """What segmentation is given, and the truth of each ray."""
+
+    view: View
+    flow: Flow
+    motion: SelfMotion
+    foot: np.ndarray  # (RAYS,) the index into `polar.FEET` at which it ends; past the last if not
+    kind: np.ndarray
+
+
+class Samples(NamedTuple):
+    """Ranges on rays that are free up to there."""
+
+    features: np.ndarray
+    label: np.ndarray  # a `Kind`, or FREE
+    weight: np.ndarray  # how many like it were left out
+
+
+def drive(seed: int, sensor: str) -> Iterator[Look]:
+    """Yield the looks of one drive, which turns away when it comes too near to anything."""
+    scene, rig = rooms.draw_scene(seed), fitted(rooms.draw_rig(seed), sensor)
+    rig = replace(rig, rate_hz=20.0) if sensor == "events" else rig
+    config, world, oracle = rig.told(Config()), BuiltinWorld(scene, rig), Oracle(scene, rig)
+    sensors, camera = sensing(world, sensor), rooms.CheapCamera(seed, rig.lens)
+    wheels = rooms.PoorOdometry(seed)
+    ingest, flows = IngestStage(config.camera, config.events), FlowStage(config.flow)
+    heading, motion, ahead_m = HeadingStage(config.heading, config.robot), None, np.inf
+    commands = itertools.islice(
+        rooms.commands(seed, rig.rate_hz), round(DRIVE_S * max(rig.rate_hz, 8))
+    )
+    for frame, command in enumerate(commands):
+        if world.truth.clearance_m < 0.02:
+            return
+        sensed = sensors.step(command if ahead_m > 0.16 + seed % 5 * 0.03 else Command(0, 0.9))
+        if sensor == "frames" and sensed.frame:
+            sensed = replace(sensed, frame=camera(sensed.frame))
+        view = ingest.step(replace(sensed, odometry=tuple(map(wheels, sensed.odometry))))
+        flow = flows.step(view, motion)
+        motion = heading.step(flow, view)
+        if not view.fault and frame % max(round(rig.rate_hz / 10), 1) == 0:
+            yield Look(view, flow, motion, *truth(world, oracle, view, motion.mount))
+            exposure = world.exposure
+            ahead_m = oracle.ranges_m(exposure.pose, exposure.mover_s, np.linspace(-0.5, 0.5, 7))[
+                0
+            ].min()
+
+
+def truth(world: BuiltinWorld, oracle: Oracle, view: View, mount: Mount) -> tuple[np.ndarray, ...]:
+    """Return where each ray ends, as seen through the mount that the stack believes."""
+    exposure, scene = world.exposure, world.scene
+    shake = cv2.Rodrigues(np.array(exposure.shake_rad, float))[0]
+    to_true = shake @ world.rig.mount.rotation() @ mount.rotation().T
+    bearings = polar.ray_bearings(view.camera, mount)
+    across = bearings[:, None] + (bearings[1] - bearings[0]) * np.array([-0.33, 0.0, 0.33])
+    x, y, _ = to_true @ [
+        np.cos(across.ravel()),
+        np.sin(across.ravel()),
+        np.full(across.size, -0.15),
+    ]
+    true_rad = np.arctan2(y, x)
+    range_m, solid = oracle.scan(exposure, true_rad)
+    nearest = 3 * np.arange(polar.RAYS) + range_m.reshape(-1, 3).argmin(axis=1)
+    true_rad, range_m, solid = true_rad[nearest], range_m[nearest], solid[nearest]
+    x, y, z = to_true.T @ [np.cos(true_rad), np.sin(true_rad), -world.rig.mount.height_m / range_m]
+    rows = np.interp(-z / np.hypot(x, y), polar.DIPS, np.arange(len(polar.DIPS)))
+
+    solids = scene.solids_at(exposure.mover_s)
+    stacked = {(s.pose, s.top_m) for s in solids}
+    kinds = [
+        Kind.OVERHANG if s.bottom_m > 0 and (s.pose, s.bottom_m) not in stacked else Kind.UPRIGHT
+        for s in scene.solids
+    ]
+    kinds = np.array([*kinds, *[Kind.MOVER] * len(scene.movers), 0, 0, 0])
+    kinds[DROP] = Kind.DROP
+    return np.maximum(polar.FEET[0] - np.rint(rows), 0).astype(int), kinds[solid]
+
+
+def samples(
+    looks: Iterable[Look], seed: int, local: Network | None, in_context: bool = False
+) -> Iterator[Samples]:
+    """Yield a weighted choice of each look's ranges. An obstacle is taken to fill two of them."""
+    config, rng, context = Config(), np.random.default_rng(seed), Context()
+    gatherer = EvidenceGatherer(config.segmentation, config.robot, config.contours)
+    for look in looks:
+        seen = gatherer.gather(look.view, look.flow, look.motion)
+        features, past = seen.features, np.arange(len(polar.FEET))[:, None] - look.foot
+        chance = np.full(past.shape, 4 * KEPT_FLOOR)
+        if local:
+            log_odds = likelihood.log_odds(features, local)
+            chance = np.minimum(KEPT_FLOOR + np.exp(log_odds.clip(max=9)).sum(1), KEPT_OBSTACLES)
+        if in_context:
+            features = context.describe(log_odds, seen)
+        chance = np.where(past < 0, chance, KEPT_OBSTACLES * (past < 2))
+        feet, rays = np.nonzero(rng.random(past.shape) < chance)
+        label = np.where(past[feet, rays] < 0, FREE, look.kind[rays]).astype(np.uint8)
+        weight = (AS_COMMON[label] / chance[feet, rays]).astype(np.float32)
+        yield Samples(features[feet, :, rays].astype(np.float16), label, weight)
+
+
+def prior(data: Samples) -> np.ndarray:
+    """Return the log-odds of each kind before any evidence."""
+    totals = np.bincount(data.label, data.weight, FREE + 1)
+    return np.log(totals[:FREE] / totals[FREE]).astype(np.float32)
+
+
+def fit(data: Samples, hidden_units: tuple[int, int], epochs: int) -> Network:
+    """Minimise the weighted cross-entropy with Adam. The log-odds of free floor are fixed at 0."""
+    rng, batch = np.random.default_rng(0), 1024
+    mean = data.features[::50].mean(axis=0, dtype=np.float32)
+    spread = data.features[::50].astype(np.float32).std(axis=0) + 0.05
+    sizes = (len(mean), *hidden_units, FREE)
+    layers = [
+        (rng.normal(size=(inputs + 1, outputs)) / np.sqrt(inputs)).astype(np.float32)
+        for inputs, outputs in itertools.pairwise(sizes)
+    ]
+    layers[-1][-1] = prior(data)
+    moments = [np.zeros((2, *layer.shape), np.float32) for layer in layers]
+    steps = epochs * (len(data.label) // batch)
+    for step in tqdm(range(steps), "fitting", disable=None):
+        chosen = rng.integers(len(data.label), size=batch)
+        values = [(data.features[chosen] - mean) / spread]
+        for layer in layers:
+            sums = values[-1] @ layer[:-1] + layer[-1]
+            values.append(sums if layer is layers[-1] else np.maximum(sums, 0))
+        odds = np.exp(values.pop().clip(max=30))
+        error = odds / (1 + odds.sum(axis=1, keepdims=True))
+        error -= np.eye(FREE + 1, FREE, dtype=np.float32)[data.label[chosen]]
+        error *= data.weight[chosen, None] / batch
+        rate = 0.004 * min((step + 1) / 200, 1 - step / steps)
+        for layer, (first, second) in zip(layers[::-1], moments[::-1], strict=True):
+            inputs = values.pop()
+            gradient = np.vstack([inputs.T @ error, error.sum(axis=0)])
+            error = error @ layer[:-1].T * (inputs > 0) if values else error
+            first += 0.1 * (gradient - first)
+            second += 0.005 * (gradient**2 - second)
+            layer[:-1] *= 1 - WEIGHT_DECAY * rate
+            layer -= rate * first / (np.sqrt(second) + 1e-6)
+    layers[0][:-1] /= spread[:, None]
+    layers[0][-1] -= mean @ layers[0][:-1]
+    return Network(*(np.ascontiguousarray(layer.T) for layer in layers))
+
+
+def save(sensor: str, weights: likelihood.Weights) -> None:
+    """Write the weights where the package reads them."""
+    path = Path(likelihood.__file__).with_name(f"{sensor}.npz")
+    np.savez(path, *weights.local, *weights.in_context, weights.prior)
+
+
+def joined(parts: Iterable[Samples]) -> Samples:
+    """Return all the samples as one."""
+    return Samples(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def main() -> None:
+    """Fit roughly, to learn which floor is hard; then the local network; then its context."""
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("sensor", choices=("frames", "events"))
+    parser.add_argument("--drives", type=int, default=3000)
+    parser.add_argument("--epochs", type=int, default=12)
+    args = parser.parse_args()
+    cv2.setNumThreads(1)
+
+    def gathered(seeds: range, local: Network | None, in_context: bool = False) -> Samples:
+        drives = ((drive(seed, args.sensor), seed) for seed in tqdm(seeds, "driving", disable=None))
+        return joined(part for each in drives for part in samples(*each, local, in_context))
+
+    seeds = range(FIRST_SEED, FIRST_SEED + args.drives)
+    rough = fit(gathered(seeds[::10], None), LOCAL_UNITS, args.epochs)
+    local = fit(gathered(seeds, rough), LOCAL_UNITS, args.epochs)
+    data = gathered(seeds[::3], local, in_context=True)
+    save(args.sensor, likelihood.Weights(local, fit(data, CONTEXT_UNITS, args.epochs), prior(data)))
+
+
+if __name__ == "__main__":
+    main()

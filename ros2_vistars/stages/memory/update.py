@@ -1,0 +1,143 @@
+"""Adding one observation to the occupancy grid."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ros2_vistars.core.arrays import Floats, Ints
+from ros2_vistars.core.jit import inlined, kernel
+from ros2_vistars.core.obstacles import LAYERS, NEAR_DROP
+from ros2_vistars.stages.memory import cells as c
+from ros2_vistars.stages.memory.cells import CELL_M, OCCUPIED, index, log_odds
+
+_STEP_M = 0.8 * CELL_M  # along a ray, so that no cell is stepped over
+_AGREEMENT = 1.3  # however many looks agree, they make a cell at most this much surer than one
+_BULK_RADII = 3.0  # an obstacle is presumed to be this deep, in robot radii
+_CLOSE_RADII = 6.0  # a look from within this range shows whether the robot fits through a gap
+_FOOT_MARGIN = 1.3  # a foot can be missed this far beyond the nearest floor in view, as a factor
+_CLOSER = 0.8  # a look from this share of the range places an obstacle clearly better
+_SUPERSEDED = 0.7  # what each such look leaves of the older, rougher place behind it
+_TALL_SHARE = 0.5  # a look that misses an upright's foot still counts for this much against it
+_RANGE, _BEARING = LAYERS, LAYERS + 1  # columns that follow the evidence for a crossed cell
+
+
+class Look(NamedTuple):
+    """Where and when an observation was made."""
+
+    x_m: float  # of the camera
+    y_m: float
+    yaw_rad: float
+    time_s: float  # since the grid was made
+    travelled_m: float
+    reach_m: float
+
+
+class Rays(NamedTuple):
+    """The arrays of a `Scan` and its `Observation`."""
+
+    bearing_rad: Floats
+    obstacle_m: Floats
+    range_m: Floats
+    evidence: Floats
+    blind_m: tuple[float, ...]
+
+
+@inlined
+def _first_step(cells: Floats, rays: Rays, ray: int, look: Look) -> int:
+    """Return the step along a ray from which its evidence counts.
+
+    A thing whose foot is below the view has no exact range. If the grid already holds an obstacle
+    that it could be, the look adds nothing in front of that.
+    """
+    first, angle_rad = int(rays.range_m[0] / _STEP_M), look.yaw_rad + rays.bearing_rad[ray]
+    if rays.obstacle_m[ray] < rays.blind_m[0]:
+        dx_m, dy_m = _STEP_M * math.cos(angle_rad), _STEP_M * math.sin(angle_rad)
+        for step in range(first, int(_FOOT_MARGIN * rays.blind_m[0] / _STEP_M)):
+            if log_odds(cells, index(look.x_m + step * dx_m, look.y_m + step * dy_m)) > OCCUPIED:
+                return step
+    return first
+
+
+@kernel
+def cross(
+    cells: Floats, slots: Ints, rays: Rays, look: Look, radius_m: float
+) -> tuple[Ints, Floats]:
+    """Walk along each ray. Return the cells that were crossed, and a row of evidence for each.
+
+    A cell that several rays cross takes the most that any of them saw. `slots` is room to work in.
+    """
+    range_m, evidence = rays.range_m, rays.evidence
+    steps = int(min(look.reach_m, range_m[-1]) / _STEP_M)
+    between_m = np.sqrt(range_m[1:] * range_m[:-1])
+    nearest = np.searchsorted(between_m, (np.arange(steps + 1) - 0.5) * _STEP_M)
+    crossed = np.empty(len(rays.bearing_rad) * steps + 1, np.int32)
+    seen, found = np.empty((len(crossed), LAYERS + 2), np.float32), 0
+    for ray, bearing_rad in enumerate(rays.bearing_rad):
+        angle_rad, obstacle_m = look.yaw_rad + bearing_rad, rays.obstacle_m[ray]
+        dx, dy = math.cos(angle_rad), math.sin(angle_rad)
+        for step in range(_first_step(cells, rays, ray, look), steps):
+            along_m = step * _STEP_M
+            at = index(look.x_m + along_m * dx, look.y_m + along_m * dy)
+            if obstacle_m < along_m:
+                if along_m > obstacle_m + _BULK_RADII * radius_m:
+                    break
+                cells[at, c.HIDDEN] = 1.0
+                if along_m < _CLOSER * cells[at, c.SEEN_FROM_M] < math.inf:
+                    cells[at, 0] = min(cells[at, 0], _SUPERSEDED * cells[at, 0])
+            slot = slots[at]
+            if not (slot < found and crossed[slot] == at):
+                slot, found = found, found + 1
+                slots[at], crossed[slot] = slot, at
+                seen[slot, _RANGE], seen[slot, _BEARING] = along_m, angle_rad
+                for layer in range(LAYERS):
+                    seen[slot, layer] = -math.inf
+            for foot in range(nearest[step], max(nearest[step + 1], nearest[step] + 1)):
+                for layer in range(LAYERS):
+                    seen[slot, layer] = max(seen[slot, layer], evidence[foot, layer, ray])
+    return crossed[:found], seen[:found]
+
+
+@inlined
+def _updated(before: float, evidence: float, weight: float) -> float:
+    """Add one look's evidence. Looks err together, so repeating one soon stops adding anything."""
+    bound = min(max(_AGREEMENT * evidence, -c.CERTAIN), c.CERTAIN)
+    if evidence > 0:
+        return max(before, min(max(before, 0.0) + weight * evidence, bound))
+    return min(before, max(before + weight * evidence, bound))
+
+
+@kernel
+def weigh(
+    grid: tuple[Floats, Ints, Ints, int],
+    crossing: tuple[Ints, Floats],
+    blind_m: tuple[float, ...],
+    look: Look,
+    weight: float,
+    radius_m: float,
+) -> int:
+    """Add `cross`'s evidence to the cells, their percentages and the list. Return its length."""
+    (cells, percent, occupied, count), (crossed, seen) = grid, crossing
+    for slot, at in enumerate(crossed):
+        along_m = seen[slot, _RANGE]
+        for layer in range(LAYERS):
+            # What was seen from farther away may since have left the view, over its top or bottom.
+            in_view = along_m > min(blind_m[layer], cells[at, c.SEEN_FROM_M] - CELL_M)
+            share = 1.0 if seen[slot, layer] > 0 or in_view else 0.0
+            if not (share or layer or cells[at, c.CHECKED_S]):
+                share = _TALL_SHARE * (along_m / blind_m[0]) ** 2
+            cells[at, layer] = _updated(cells[at, layer], seen[slot, layer], share * weight)
+        if log_odds(seen, slot) > OCCUPIED / _AGREEMENT:
+            cells[at, c.SEEN_FROM_M] = along_m
+            if along_m < _CLOSE_RADII * radius_m:
+                cells[at, c.CHECKED_S] = look.time_s
+        if seen[slot, NEAR_DROP] > 0:
+            cells[at, c.SEEN_ALONG_RAD] = seen[slot, _BEARING]
+        if max(log_odds(cells, at), cells[at, NEAR_DROP]) > OCCUPIED:
+            count = c.add_to_list(cells, occupied, count, at)
+        if log_odds(cells, at) > OCCUPIED:
+            cells[at, c.FLOOR_UNTIL_M] = 0.0
+        elif log_odds(cells, at) <= 0 and seen[slot, 0] < 0 and along_m > blind_m[0]:
+            cells[at, c.FLOOR_UNTIL_M] = look.travelled_m + c.FLOOR_KEPT_M
+            cells[at, c.HIDDEN], percent[at] = 0.0, 0
+    return count

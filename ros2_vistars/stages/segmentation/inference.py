@@ -1,0 +1,118 @@
+"""One inference along each ray, from the robot outwards: where does the free floor end?
+
+This is the stixel model (Pfeiffer and Franke 2011) for the nearest segment of each ray. The chance
+that a ray ends at a range is the chance that it is free up to there, times the chance of an
+obstacle there. One pass outwards gives both for every range.
+"""
+
+import math
+
+import numpy as np
+
+from ros2_vistars.core.arrays import Floats
+from ros2_vistars.core.jit import kernel
+from ros2_vistars.core.obstacles import LAYERS, NEAR_DROP, Kind
+from ros2_vistars.stages.segmentation.polar import FOOT_DIPS, RAYS
+
+RANGE_HEIGHTS = 1 / FOOT_DIPS  # the range of each foot, in camera heights
+# Rows of the table of rays. Ranges are in camera heights. MOVING is a probability.
+OBSTACLE, FREE, SIGMA, KIND, MOVING = range(5)
+
+_KINDS = len(Kind)
+_UPRIGHT, _OVERHANG, _DROP, _MOVER = map(int, Kind)
+_LIKELY = math.log(0.08)  # log-odds above these are evidence of an obstacle
+_UNLIKELY = -1.0  # and log-odds this far below the prior are evidence of floor
+_WARY = np.float32(15)  # close to a known drop, another is this many times as likely
+_NEIGHBOURS = 2  # an obstacle's range may be spread over this many feet to each side
+_PLACED = 0.45  # and so much of the probability must lie there, or the ray's end is unknown
+
+
+def infer(log_odds: Floats, prior: Floats) -> tuple[Floats, Floats]:
+    """Return the table (5, RAYS) and the evidence (feet, LAYERS, RAYS) for memory.
+
+    `log_odds` is (feet, kinds, RAYS), against free floor. `prior` is the same with no evidence.
+    """
+    odds = np.exp(np.clip(log_odds, -20, 20))
+    against_floor, against_all = _by_layer(odds)
+    free, evidence = _walk_out(odds, np.log(against_floor), np.log(against_all), prior)
+    return _ends(odds, free), evidence
+
+
+@kernel
+def _by_layer(odds: Floats) -> tuple[Floats, Floats]:
+    """Return the odds (feet, 3, RAYS) of each still kind: against floor, and against all else."""
+    against_floor = np.empty((len(odds), NEAR_DROP, RAYS), np.float32)
+    against_all = np.empty_like(against_floor)
+    for foot in range(len(odds)):
+        for ray in range(RAYS):
+            standing = odds[foot, _UPRIGHT, ray] + odds[foot, _MOVER, ray]
+            overhang, drop = odds[foot, _OVERHANG, ray], odds[foot, _DROP, ray]
+            for kind, own in enumerate((standing, overhang, drop)):
+                against_floor[foot, kind, ray] = own
+                others = standing + overhang + drop - own
+                against_all[foot, kind, ray] = own / (np.float32(1) + max(others, np.float32(0)))
+    return against_floor, against_all
+
+
+@kernel
+def _walk_out(
+    odds: Floats, against_floor: Floats, against_all: Floats, prior: Floats
+) -> tuple[Floats, Floats]:
+    """Return the chance (feet + 1, RAYS) of being free before each foot, and the evidence.
+
+    Evidence counts as far as the ray is free up to it. The two `against` arrays are logarithms.
+    """
+    feet, nought = len(odds), np.float32(0)
+    chances = np.ones((2, feet + 1, RAYS), np.float32)  # of being free: anywhere, and near a drop
+    evidence = np.empty((feet, LAYERS, RAYS), np.float32)
+    for foot in range(feet):
+        for ray in range(RAYS):
+            against = np.float32(1)
+            for kind in range(_KINDS):
+                against += odds[foot, kind, ray]
+            wary = against + _WARY * odds[foot, _DROP, ray]
+            chances[0, foot + 1, ray] = chances[0, foot, ray] / against
+            chances[1, foot + 1, ray] = chances[1, foot, ray] / wary
+        for layer in range(LAYERS):
+            kind, is_wary = min(layer, _DROP), int(layer == NEAR_DROP)
+            before, after = chances[is_wary, foot], chances[is_wary, foot + 1]
+            likely = np.float32(_LIKELY - is_wary * math.log(_WARY))
+            unlikely = np.float32(prior[kind] + _UNLIKELY)
+            for ray in range(RAYS):
+                for_it = max(against_all[foot, kind, ray] - likely, nought) * before[ray]
+                against_it = min(against_floor[foot, kind, ray] - unlikely, nought)
+                evidence[foot, layer, ray] = for_it + against_it * after[ray] * after[ray]
+    return chances[0], evidence
+
+
+@kernel
+def _ends(odds: Floats, free: Floats) -> Floats:
+    """Return the table. A ray ends where most of the probability lies, before its median."""
+    feet = len(odds)
+    table = np.full((5, RAYS), np.nan, np.float32)
+    shares = np.empty(_KINDS, np.float32)
+    for ray in range(RAYS):
+        median = 0
+        while median < feet and free[median + 1, ray] > 0.5:
+            median += 1
+        table[FREE, ray], table[KIND, ray] = RANGE_HEIGHTS[max(median - 1, 0)] * (median > 0), 0
+        likeliest, mass = 0, 0.0
+        for foot in range(min(median + 1, feet)):
+            near_it = (
+                free[max(foot - _NEIGHBOURS, 0), ray] - free[min(foot + _NEIGHBOURS + 1, feet), ray]
+            )
+            if near_it > mass:
+                likeliest, mass = foot, near_it
+        mean = square = 0.0
+        shares[:] = 0.0
+        for foot in range(max(likeliest - _NEIGHBOURS, 0), min(likeliest + _NEIGHBOURS + 1, feet)):
+            ends = free[foot, ray] - free[foot + 1, ray]
+            mean += ends * RANGE_HEIGHTS[foot]
+            square += ends * RANGE_HEIGHTS[foot] ** 2
+            for kind in range(_KINDS):
+                shares[kind] += odds[foot, kind, ray] * free[foot + 1, ray]
+        if median < feet and mass > _PLACED:
+            table[OBSTACLE, ray] = table[FREE, ray] = mean = mean / mass
+            table[SIGMA, ray] = math.sqrt(max(square / mass - mean**2, (0.02 * mean) ** 2))
+            table[KIND, ray], table[MOVING, ray] = shares.argmax(), shares[_MOVER] / mass
+    return table
