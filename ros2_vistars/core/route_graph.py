@@ -6,6 +6,7 @@ of the robot in two of them.
 
 import difflib
 import functools
+import heapq
 import re
 import unicodedata
 from dataclasses import dataclass, replace
@@ -23,6 +24,10 @@ HOME, END = "home", "end"  # every graph has these places, unless the names are 
 ON_ROUTE_M = 0.45  # a pose this near a path counts as on its route
 MOST_PLACES = 10_000
 
+_SAME_SPOT_M = 0.4  # two estimates of one pose differ by less, before any drift
+_SAME_SPOT_RAD = 0.35
+_DRIFT_M_PER_M = 0.04  # of the way between two spots; odometry is a few per cent out
+_DRIFT_RAD_PER_M = 0.02  # and veers by about this much
 _NAME = re.compile(r"[^\W\d_][\w-]{0,63}")
 _ROBOT_FRAMES = ("odom", "map", "base_link", "base_footprint")
 
@@ -131,6 +136,28 @@ class RouteGraph:
                     frames[junction.there.route] = frames[route].then(origin)
                     waiting.append(junction.there.route)
         return frames
+
+    def may_coincide(self, first: Spot, second: Spot, reach_m: float) -> bool:
+        """Say if two spots may be one pose, allowing for the drift along a way between them.
+
+        Only ways that are shorter than `reach_m` count, unless both spots are on one route.
+        """
+        waiting, passed = [(0.0, first)], set[Spot]()
+        while waiting:
+            gone_m, spot = heapq.heappop(waiting)
+            if spot.route == second.route:
+                way_m = min(gone_m + abs(spot.along_m - second.along_m), reach_m)
+                gap = second.pose.since(spot.pose)
+                is_near = abs(complex(*gap[:2])) < _SAME_SPOT_M + _DRIFT_M_PER_M * way_m
+                if is_near and abs(gap.yaw_rad) < _SAME_SPOT_RAD + _DRIFT_RAD_PER_M * way_m:
+                    return True
+            for junction in self.exits[spot.route]:
+                way_m = gone_m + abs(junction.here.along_m - spot.along_m)
+                if way_m < reach_m and junction.here not in passed:
+                    passed |= {junction.here, junction.there}
+                    beyond = junction.there._replace(pose=junction.across(spot.pose))
+                    heapq.heappush(waiting, (way_m, beyond))
+        return False
 
     def with_place(self, name: str, spot: Spot) -> "RouteGraph":
         """Name a spot."""

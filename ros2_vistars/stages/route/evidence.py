@@ -4,6 +4,10 @@ All evidence is relative. A look is weighed against the familiarity that teachin
 place with that camera, and a sweep's score against the scores of the other compartments.
 """
 
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
 
 from ros2_vistars.core.arrays import Doubles, Floats
@@ -22,6 +26,13 @@ _NATS_PER_ORDER = 8.0  # KC-KC inhibition shows that the views come in the taugh
 _CREDIBLE_SHARE = 0.27  # of the usual familiarity; a less familiar view corrects no pose
 LEAST_CREDIBLE = 0.08  # a scan of any view finds about this much
 
+# For a panorama, whose floor has been fitted to the centimetre and whose skyline is then the test.
+# In simulated flats a true skyline keeps half its usual familiarity on the path and 0.3 of it from
+# 0.3 m aside. Over a repeat of the floor's pattern it keeps under 0.1.
+_NEUTRAL_SKYLINE_SHARES = (0.26, 0.15)  # on the path, and from _FAR_ASIDE_M
+_FAR_ASIDE_M = 0.25
+_MOST_FOR_A_FLOOR = 8.0  # nats, however many views agree: its pattern may repeat
+
 _NEUTRAL_DEVIATIONS = 2.0  # above the other compartments: the best of many wrong ones gets this
 _NATS_PER_DEVIATION = 1.5
 _MOST_SWEPT_FOR = 6.0  # nats; one view may be a look-alike
@@ -31,11 +42,49 @@ _HIGHEST_MIDDLE = 4.0
 _SPREAD_LIMITS = (0.7, 1.0)
 
 
+class Witness(NamedTuple):
+    """How one compartment knew its view, as drawn from a panorama."""
+
+    shares: Doubles  # (2,) of each lobe's usual familiarity
+    telling: Doubles  # (2,) how much each lobe counts, from 0 to 1
+    aside_m: float  # from the taught line of sight
+    bearing_rad: float  # of that view in the panorama
+
+    @classmethod
+    def of(
+        cls, response: Response, usual: Doubles, aside_m: float = 0.0, bearing_rad: float = 0.0
+    ) -> "Witness":
+        """Return a response, relative to what is usual at its compartment."""
+        shares = response.by_lobe / np.maximum(usual, _TELLING / 2)
+        return cls(shares, np.minimum(usual / _TELLING, 1.0) ** 2, aside_m, bearing_rad)
+
+    def nats(self, neutral_shares: Doubles = _NEUTRAL_SHARE) -> Doubles:
+        """Return what each lobe (2,) says, for a view that is independent of others."""
+        nats = _NATS_PER_SHARE * (self.shares - neutral_shares)
+        return np.clip(nats, -_MOST_AGAINST, _MOST_FOR) * self.telling
+
+
+def floor_fits(witnesses: Sequence[Witness]) -> bool:
+    """Say if the floor is, on the whole, familiar to some views."""
+    return bool(sum(witness.nats()[1] for witness in witnesses) > 0)
+
+
+def panorama_evidence(witnesses: Sequence[Witness], view_rad: float) -> float:
+    """Return what many views of one panorama say. Those that overlap count for less."""
+    bearings_rad = np.array([witness.bearing_rad for witness in witnesses])
+    apart_rad = abs((bearings_rad[:, None] - bearings_rad + math.pi) % math.tau - math.pi)
+    overlaps = np.maximum(1 - apart_rad / view_rad, 0.0).sum(axis=1)
+    nats = []
+    for witness in witnesses:
+        neutral = np.interp(witness.aside_m, (0.0, _FAR_ASIDE_M), _NEUTRAL_SKYLINE_SHARES)
+        nats.append(witness.nats(np.array([neutral, _NEUTRAL_SHARE[1]])))
+    skyline, floor = (overlaps**-0.5 @ nats).tolist()
+    return float(skyline + min(floor, _MOST_FOR_A_FLOOR))
+
+
 def lobe_evidence(response: Response, usual: Doubles) -> Doubles:
     """Return what each lobe (2,) says, for a view that is independent of earlier ones."""
-    share = response.by_lobe / np.maximum(usual, _TELLING / 2)
-    nats = np.clip(_NATS_PER_SHARE * (share - _NEUTRAL_SHARE), -_MOST_AGAINST, _MOST_FOR)
-    return nats * np.minimum(usual / _TELLING, 1.0) ** 2
+    return Witness.of(response, usual).nats()
 
 
 def look_evidence(response: Response, usual: Doubles, is_known: bool = False) -> float:

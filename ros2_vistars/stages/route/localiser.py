@@ -6,17 +6,17 @@ sweep's own scores are the evidence. A frame does at most one look or one slice 
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 
 from ros2_vistars.core.arrays import Floats
-from ros2_vistars.core.pose import Pose, wrap
+from ros2_vistars.core.pose import Pose
 from ros2_vistars.core.records import View
 from ros2_vistars.core.route_graph import ON_ROUTE_M, RouteGraph, Spot
 from ros2_vistars.stages.route.atlas import NEAR_M, Atlas
 from ros2_vistars.stages.route.belief import LEAST_OFF, Belief
 from ros2_vistars.stages.route.panorama import Panorama
 from ros2_vistars.stages.route.retina import is_blind
-from ros2_vistars.stages.route.search import Finding, search
+from ros2_vistars.stages.route.search import LONGEST_WAY_M, Finding, search
 from ros2_vistars.stages.route.sweeper import Sweeper
 from ros2_vistars.stages.route.track import Track, progress, ticks_of
 
@@ -32,9 +32,11 @@ _EXPECTED = 0.6  # the prior that the robot is at one of the spots where it is e
 _LEAST_HELD = 0.05  # odometry keeps a track this likely, however unfamiliar the view
 _UNEXPECTED = 0.1  # the prior that it is somewhere else on the routes
 _MOST_RIVALS = 2
-_SAME_RAD = 0.4
+_SHORT_WAY_M = 3.0  # along the routes, within which two tracks are tested for being one
 _LOOSEST_M = 0.35  # an unled track whose position is less certain is given up
 _STAYED_M = 0.1  # a look round ends if the robot travels farther
+
+_Search = Generator[None, None, list[list[Finding]]]
 
 
 class Localiser:
@@ -53,8 +55,7 @@ class Localiser:
         self._sweeper = Sweeper(self.atlas)
         self._odometry: Pose | None = None
         self._panorama: Panorama | None = None
-        self._search: Iterator[Finding | None] | None = None
-        self._findings: list[Finding] = []
+        self._search: _Search | None = None
         self._turned_rad = self._strayed_m = 0.0
 
     @property
@@ -131,7 +132,7 @@ class Localiser:
         """Begin a search of all the routes, for which the caller must turn the robot."""
         tilt_rows = self.held.tilt_rows if self.held else 0.0
         self._panorama = Panorama(self.atlas, tilt_rows, is_brightness)
-        self._search, self._findings = search(self.atlas, self._panorama), []
+        self._search = search(self.atlas, self._panorama)
         self._turned_rad = self._strayed_m = 0.0
 
     def step(self, view: View, odometry: Pose) -> None:
@@ -256,37 +257,37 @@ class Localiser:
             self._tracks[-1].standing_looks = 2
             self.belief.assume(index, _UNEXPECTED / len(self.atlas))
 
-    def _go_on_searching(self, searching: Iterator[Finding | None]) -> None:
+    def _go_on_searching(self, searching: _Search) -> None:
         try:
-            finding = next(searching)
-        except StopIteration:
+            next(searching)
+        except StopIteration as end:
             self._search = self._panorama = None
-            self._take_findings()
-            return
-        if finding and finding.nats > 0 and self.is_possible(finding.spot):
-            self._findings.append(finding)
+            self._take_findings(end.value)
         if abs(self._strayed_m) > _STAYED_M:
             self._search = self._panorama = None
 
-    def _take_findings(self) -> None:
-        """Weigh the places that the search found against each other, and against those expected."""
+    def _take_findings(self, poses: list[list[Finding]]) -> None:
+        """Weigh the poses that the search found against each other, and against those expected."""
         found: list[Track] = []
-        for spot, turn_rad, nats in sorted(self._findings, key=lambda each: -each.nats):
-            track = Track(self.atlas, spot, _FOUND_SIGMA)
-            index = track.compartment
-            track.advance(Pose(0.0, 0.0, self._turned_rad - turn_rad))
-            if any(index == t.compartment or self._coincide(t, track.spot) for t in found):
+        off, turn = self.belief.off, Pose(yaw_rad=self._turned_rad)
+        possible = [[each for each in pose if self.is_possible(each.spot)] for pose in poses]
+        for findings in sorted(filter(None, possible), key=lambda each: -each[0].nats):
+            spots = [spot._replace(pose=spot.pose.then(turn)) for spot, _ in findings]
+            earlier = [track for track in self._tracks if track not in found]
+            same = [t for t in earlier if self._coincide(t, spots[0], LONGEST_WAY_M)]
+            # Of several routes over one spot, the robot keeps to the one that it was expected on.
+            wanted = (s for t in same if t in self._expected for s in spots if _is_beside(t, s))
+            track = Track(self.atlas, next(wanted, spots[0]), _FOUND_SIGMA)
+            if findings[0].nats <= 0 or any(t.compartment == track.compartment for t in found):
                 continue
             track.ticks, track.standing_looks = 0.0, 0
-            prior = _UNEXPECTED / len(self.atlas) * self.belief.off
-            for other in tuple(self._tracks):
-                if other not in found and self._coincide(other, track.spot):
-                    self._expected += [track] * (other in self._expected)
-                    prior += self.belief.mass[other.compartment]
+            self._expected += [track] * any(other in self._expected for other in same)
+            prior = _UNEXPECTED / len(self.atlas) * off
+            prior += sum(self.belief.mass[other.compartment] for other in same)
+            for other in earlier:
+                if other in same or other.compartment == track.compartment:
                     self._drop(other)
-                elif other.compartment == index:
-                    self._drop(other)
-            self.belief.mass[index] = prior * math.exp(nats)
+            self.belief.mass[track.compartment] = prior * math.exp(findings[0].nats)
             found.append(track)
             self._tracks.append(track)
         self.belief.weigh(0, 0.0)
@@ -304,16 +305,9 @@ class Localiser:
         if track is self.held:
             self.held, self.is_found = None, False
 
-    def _coincide(self, track: Track, spot: Spot) -> bool:
-        """Say if a spot is the track's own, on its route or on another that is joined there."""
-        poses = [track.pose] * (track.route == spot.route)
-        for junction in self.atlas.graph.exits[track.route]:
-            here, there = junction.here, junction.there
-            is_near = abs(here.along_m - track.along_m) + abs(there.along_m - spot.along_m) < 3
-            if there.route == spot.route and is_near:
-                poses.append(junction.across(track.pose))
-        return any(
-            pose.distance_m(*spot.pose[:2]) < NEAR_M
-            and abs(wrap(pose.yaw_rad - spot.pose.yaw_rad)) < _SAME_RAD
-            for pose in poses
-        )
+    def _coincide(self, track: Track, spot: Spot, reach_m: float = _SHORT_WAY_M) -> bool:
+        return self.atlas.graph.may_coincide(track.spot, spot, reach_m)
+
+
+def _is_beside(track: Track, spot: Spot) -> bool:
+    return track.route == spot.route and abs(track.along_m - spot.along_m) < NEAR_M

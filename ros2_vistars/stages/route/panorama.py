@@ -12,6 +12,7 @@ from ros2_vistars.stages.route.atlas import Atlas
 from ros2_vistars.stages.route.scan import Compartment
 
 _STRIP_RAD = 0.08  # the least turn between the views whose middles are kept
+_SEAM_PX = 6  # the width over which two views are compared there
 
 
 class Panorama:
@@ -41,7 +42,8 @@ class Panorama:
             light = self._atlas.retina.light(image)
             end = int(min(COLUMNS + gap_rad / self._pixel_rad / 2 + 1, 2 * COLUMNS))
             if left >= 0:
-                self._light[:, left : left + end] = light[:, :end]
+                gain = self._gain(light[:, :end], left + end) if self._is_brightness else 1.0
+                self._light[:, left : left + end] = gain * light[:, :end]
             self.covered_rad = turn_rad
 
     def view(self, turn_rad: float) -> Floats:
@@ -72,6 +74,16 @@ class Panorama:
         light = cv2.remap(self._light, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
         in_sight = rows < ROWS  # the floor close round the robot is not
         return self._contrast(light) * in_sight, turn_rad - turns * math.tau
+
+    def _gain(self, light: Floats, seam: int) -> float:
+        """Return what matches a view to the last at their seam.
+
+        The exposure changes as the robot turns, and on a plain wall each step would be an edge.
+        """
+        old = self._light[:, seam - _SEAM_PX : seam].mean(axis=1)
+        if not old.any():
+            return 1.0
+        return float(np.median((old + 1) / (light[:, -_SEAM_PX:].mean(axis=1) + 1)))
 
     def _contrast(self, light: np.ndarray) -> Floats:
         return self._atlas.retina.contrast(np.asarray(light, np.float32), self._is_brightness)
