@@ -1,9 +1,9 @@
 """Making sure that only one of our processes publishes a topic."""
 
-import hashlib
 import os
 import socket
 import time
+import zlib
 
 from rclpy.node import Node
 from std_msgs.msg import Float64
@@ -15,6 +15,17 @@ from ros2_vistars.ros.session import DISCOVERY_S
 
 class RivalError(SetupError):
     """An older stack is already in charge of this robot."""
+
+
+def host_lock(name: str) -> socket.socket | None:
+    """Return a lock on this name, or None if it is taken. Linux frees it when its holder ends."""
+    lock = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
+    try:
+        lock.bind(f"\0vistars-{zlib.crc32(name.encode())}")  # a whole name may be too long
+    except OSError:
+        lock.close()
+        return None
+    return lock
 
 
 class Claim:
@@ -32,13 +43,8 @@ class Claim:
         self._since_s = time.monotonic()
         self._publisher = node.create_publisher(Float64, self._topic, qos(reliable=False))
         self._claims = Inbox(node, Float64, self._topic, qos(10, reliable=False))
-        self._lock = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
-        name = hashlib.sha256(f"{os.environ.get('ROS_DOMAIN_ID') or 0}{self._claimed}".encode())
-        try:
-            self._lock.bind(f"\0vistars-{name.hexdigest()}")  # Linux frees it when we end
-            self.granted = True
-        except OSError:
-            self.granted = False
+        self._lock = host_lock(f"{os.environ.get('ROS_DOMAIN_ID') or 0}{self._claimed}")
+        self.granted = self._lock is not None
 
     def renew(self) -> None:
         """Call this a few times a second. It raises `RivalError` if an older claimant is alive."""

@@ -1,6 +1,6 @@
 """The other end of the guard's two topics, for whichever node gives it requests."""
 
-import secrets
+import random
 
 from rclpy.node import Node
 from std_msgs.msg import String
@@ -18,7 +18,7 @@ class GuardLink:
     def __init__(self, node: Node) -> None:
         self._directives = node.create_publisher(String, names.DIRECTIVES, DIRECTIVE_QOS)
         self._reports = Inbox(node, String, names.GUARD)
-        self._serial = secrets.randbits(48)  # the guard may have obeyed another process before
+        self._serial = random.SystemRandom().getrandbits(48)  # unlike any earlier process's
         self.report: GuardReport | None = None
         self.released_s: float | None = None  # the takeover that the last directive released
 
