@@ -5,7 +5,7 @@ BIN := .venv/bin
 HAS_ROS := $(shell $(PYTHON) -c "import rclpy" 2>/dev/null && echo yes)
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --progress-bar off --quiet
 
-.PHONY: demo test test-arm lint docs setup gazebo
+.PHONY: demo test test-arm kernels lint docs setup gazebo
 
 demo: .venv/.has-demo
 	$(BIN)/vistars demo $(ARGS)
@@ -16,6 +16,10 @@ test: .venv/.has-test
 
 test-arm: | $(BIN)/pip
 	PYTHON=$(BIN)/python .ci/arm $(ARGS)
+
+# After a kernel is added or its arguments change: the list from which a first start compiles ahead.
+kernels: .venv/.has-demo
+	$(BIN)/python .ci/list_kernels.py $(ARGS)
 
 lint: .venv/.has-lint
 	$(BIN)/ruff check .

@@ -1,6 +1,6 @@
 """The wiring table, and the whole chain in one call."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -58,6 +58,7 @@ WIRING = (
 )
 # fmt: on
 
+PARTS = ("drive", "events", "seek", "routes")  # of the kernels; the others need the first's
 _LENS = Lens(160, 120, 133.0, 133.0, 79.5, 59.5, distortion=(0.01,))  # for the warm-up
 
 
@@ -129,21 +130,24 @@ class Pipeline:
         return self.routes.taught()
 
 
-def warm_up(config: Config) -> None:
-    """Compile or load every kernel, on a made-up drive, so that no real frame waits for one."""
+def warm_up(config: Config, parts: Collection[str] = PARTS) -> None:
+    """Compile or load these parts' kernels, on made-up drives, so that no real frame waits."""
     config = config.updated({"route.spacing_m": 0.05})
-    for with_odometry in (True, False):
-        _rehearse(config, records.Order(1, records.Task.GOAL, (2.0, 0.0)), with_odometry)
-    _rehearse_events(config)
-    warm_up_growth()
-    warm_up_velocity()
-    warm_up_grid(config.robot)
-    Encounter(Mover(1.0, 0.0, 0.0, 0.0, 0.0), Pose(), 0.0).passes_by()
-    if config.target.pictures:
+    if "drive" in parts:
+        for with_odometry in (True, False):
+            _rehearse(config, records.Order(1, records.Task.GOAL, (2.0, 0.0)), with_odometry)
+        warm_up_growth()
+        warm_up_velocity()
+        warm_up_grid(config.robot)
+        Encounter(Mover(1.0, 0.0, 0.0, 0.0, 0.0), Pose(), 0.0).passes_by()
+    if "events" in parts:
+        _rehearse_events(config)
+    if "seek" in parts and config.target.pictures:
         picture = np.random.default_rng(0).integers(0, 256, (48, 48), dtype=np.uint8)
         _rehearse(config, records.Order(1, records.Task.SEEK, pictures=(picture,)), True)
-    route = _rehearse(config, records.Order(1, records.Task.TEACH), True).taught()
-    _rehearse(config, records.Order(1, records.Task.REPEAT, route=route), True)
+    if "routes" in parts:
+        route = _rehearse(config, records.Order(1, records.Task.TEACH), True).taught()
+        _rehearse(config, records.Order(1, records.Task.REPEAT, route=route), True)
 
 
 def _rehearse(config: Config, order: records.Order, with_odometry: bool) -> Pipeline:

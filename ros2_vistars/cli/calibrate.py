@@ -44,9 +44,9 @@ def run(args: argparse.Namespace, config: Config) -> int:
 
     from ros2_vistars.calibration.estimate import estimate
     from ros2_vistars.calibration.result import write_result
-    from ros2_vistars.cli.compiling import announcing_compilation
+    from ros2_vistars.compiling.ahead import compiling_ahead
 
-    with announcing_compilation():
+    with compiling_ahead():
         survey = _read(bag, args.topic, config) if bag else _drive(args, config)
     found = estimate(survey)
     found.insist()

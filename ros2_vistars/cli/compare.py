@@ -10,8 +10,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from ros2_vistars.cli.compiling import announcing_compilation
 from ros2_vistars.cli.recording_options import add_recording, progress
+from ros2_vistars.compiling.ahead import compiling_ahead
 from ros2_vistars.config import Config
 from ros2_vistars.core.arrays import Doubles
 from ros2_vistars.core.errors import RecordingError, SettingError
@@ -61,7 +61,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
     if not methods:
         raise SettingError(f"--methods is empty: give any of {', '.join(METHODS)}")
     comparison, path = Comparison(config, methods), args.recording
-    with open_recording(path, config, args.topic, args.fps) as recording, announcing_compilation():
+    with open_recording(path, config, args.topic, args.fps) as recording, compiling_ahead():
         out = results_folder(args.out, "compare", _FILES, args.force)
         ranges = ranges_ahead(path, config.robot.half_width_m) if is_bag(path) else np.empty((0, 2))
         rows = list(comparison.rows(progress(recording, recording.frames), ranges))

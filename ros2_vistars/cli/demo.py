@@ -74,7 +74,7 @@ def _to_goal(args: argparse.Namespace, config: Config) -> _Drive:
     report = Report(f"A drive to a goal: {place}")
     with open_world(args.simulator, args.sensor, scene, rig) as world:
         folder = results_folder(args.out, "demo", [_REPORT], args.force)
-        with ros_driver(told, args.sensor) as driver:
+        with ros_driver(told, args.sensor, ("drive", "events")) as driver:
             driver.settle(world)
             outcome = run_episode(
                 world, driver, lambda truth: report.add(driver.last, truth.pose, truth.clearance_m)

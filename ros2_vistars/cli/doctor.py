@@ -28,10 +28,10 @@ def run(args: argparse.Namespace, config: Config) -> int:
     """Print the findings. The status is 1 if any is a fault."""
     import cv2
 
-    from ros2_vistars.cli.compiling import announcing_compilation
+    from ros2_vistars.compiling.ahead import compiling_ahead
 
     cv2.setNumThreads(1)  # as the nodes do
-    with announcing_compilation():
+    with compiling_ahead(("drive",)):
         findings = list(_examine(args, config))
     verdicts = [finding.verdict for finding in findings]
     if args.json:

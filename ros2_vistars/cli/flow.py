@@ -36,11 +36,11 @@ def run(args: argparse.Namespace, config: Config) -> int:
         )
     out = result_file(args.out, args.force)
 
-    from ros2_vistars.cli.compiling import announcing_compilation
+    from ros2_vistars.compiling.ahead import compiling_ahead
     from ros2_vistars.stages.flow.dense import dense_flow
 
     cv2.setNumThreads(1)
-    with announcing_compilation():
+    with compiling_ahead():
         write_flo(out, dense_flow(first, second, config.flow))
     print(out)
     return 0

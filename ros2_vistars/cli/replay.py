@@ -9,8 +9,8 @@ from pathlib import Path
 
 import cv2
 
-from ros2_vistars.cli.compiling import announcing_compilation
 from ros2_vistars.cli.recording_options import add_recording, progress
+from ros2_vistars.compiling.ahead import compiling_ahead
 from ros2_vistars.config import Config
 from ros2_vistars.core.errors import RouteError
 from ros2_vistars.core.records import Order, Sensed, State, Task
@@ -62,7 +62,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
         drafts = stack.enter_context(replacing_all(out, [n for n in wanted if wanted[n]]))
         writers = [stack.enter_context(_WRITERS[n](drafts[n])) for n in _WRITERS if wanted[n]]
         writers += [report.add] if report else []
-        stack.enter_context(announcing_compilation())
+        stack.enter_context(compiling_ahead(("drive", "routes") if route else ("drive",)))
         frames = progress(recording, recording.frames)
         for step in repeat(pipeline, frames, route) if route else wander(pipeline, frames):
             placed += math.isfinite(step.cue.progress)

@@ -35,6 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="never move the robot: show what would be commanded while a person drives",
     )
+    parser.add_argument("--kernels", nargs="+", help=argparse.SUPPRESS)  # a demo knows its task
     add_ros_options(parser)
 
 
@@ -55,9 +56,11 @@ def run(args: argparse.Namespace, config: Config) -> int:
         supervisor = GuardSupervisor(session, config, ros_args(args))
         with supervisor if chosen & {"all", "guard"} else nullcontext():
             if chosen != {"guard"}:
+                from ros2_vistars.pipeline import PARTS
                 from ros2_vistars.ros.nodes.stack import Stack
 
-                Stack(session, config, chosen, args.transport, args.sensor).run()
+                parts = args.kernels or PARTS
+                Stack(session, config, chosen, args.transport, args.sensor, parts).run()
             while session.alive:
                 session.wait(timeout_s=0.1)
     return int(supervisor.failed)

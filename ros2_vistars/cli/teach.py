@@ -6,9 +6,9 @@ from pathlib import Path
 
 import cv2
 
-from ros2_vistars.cli.compiling import announcing_compilation
 from ros2_vistars.cli.recording_options import add_recording, progress
 from ros2_vistars.cli.signals import deferring_signals, exit_status
+from ros2_vistars.compiling.ahead import compiling_ahead
 from ros2_vistars.config import Config
 from ros2_vistars.core.errors import RouteError
 from ros2_vistars.core.records import Order, State, Task
@@ -49,7 +49,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
     with (
         open_recording(args.recording, config, args.topic, args.fps) as recording,
         deferring_signals() as signals,
-        announcing_compilation(),
+        compiling_ahead(("drive", "routes")),
     ):
         if recording.frames > MOST_COMPARTMENTS and "odometry" not in recording.facts:
             raise RouteError(

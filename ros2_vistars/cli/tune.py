@@ -9,8 +9,8 @@ import numpy as np
 import yaml
 from tqdm import tqdm
 
-from ros2_vistars.cli.compiling import announcing_compilation
 from ros2_vistars.cli.recording_options import add_recording, progress
+from ros2_vistars.compiling.ahead import compiling_ahead
 from ros2_vistars.config import Config
 from ros2_vistars.core.arrays import Bytes
 from ros2_vistars.core.errors import RecordingError, SettingError
@@ -43,7 +43,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
     cv2.setNumThreads(1)
     method = args.method or (config.flow.method if config.flow.method in DETECTORS else "reichardt")
     out = result_file(args.out, args.force) if args.out else None
-    with announcing_compilation():
+    with compiling_ahead():
         pairs = _from_footage(args, config) if args.recording else tuning.simulated(0)
         with tqdm(total=args.trials, unit=" trials", leave=False, disable=None) as bar:
             fit = tuning.tune(replace(config.flow, method=method), *pairs, args.trials, bar.update)

@@ -56,10 +56,8 @@ class FaultKind(Enum):
     JUMPED = State.FAULT, "odometry or the clock jumped, which ended the drive: give it again"
 
     # Found by the ROS nodes, which see what fails to arrive.
-    COMPILING = (
-        State.STARTING,
-        "loading the kernels; compiling them, on the first run, takes a minute or more",
-    )
+    LOADING = State.STARTING, "loading the kernels"
+    COMPILING = State.STARTING, "compiling the kernels, which later starts reuse: {:.0f} %"
     FINDING_CAMERA = State.STARTING, "looking for the camera"
     NO_FRAMES = State.BLIND, "no frames from {}: {}"
     NO_EVENTS = State.BLIND, "no events from {}: {}"

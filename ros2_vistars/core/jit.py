@@ -1,13 +1,16 @@
 """numba's options, chosen once, and a cache of compiled kernels that can never stop a start."""
 
+import fcntl
 import functools
 import logging
-from collections.abc import Callable
-from contextlib import suppress
+import os
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -36,6 +39,11 @@ def inlined(function: _Function) -> _Function:
     return _cached(function, _INLINED)
 
 
+def is_cached(compiled: Any) -> bool:
+    """Return whether a kernel has a folder to be cached in."""
+    return isinstance(compiled._cache, _ForgivingCache)
+
+
 def _cached(function: _Function, options: dict[str, Any]) -> _Function:
     compiled: Any = numba.njit(**options)(function)
     try:
@@ -49,8 +57,11 @@ class _ForgivingCache(FunctionCache):
     """Compiles anew where a power cut has spoilt a file, and carries on where the disk is full."""
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
+        # numba's own method first loads its whole compiler, which costs 60 MB and half a second.
+        rtsys.initialize(target_context)
         try:
-            return super().load_overload(sig, target_context)
+            with self._locked():
+                return self._load_overload(sig, target_context)
         except Exception:  # a damaged pickle can raise anything
             with suppress(OSError):
                 self.flush()
@@ -58,10 +69,21 @@ class _ForgivingCache(FunctionCache):
 
     def save_overload(self, sig: Any, data: Any) -> None:
         try:
-            super().save_overload(sig, data)
+            with self._locked():
+                super().save_overload(sig, data)
         except Exception as error:  # the index may still be damaged, if it could not be replaced
             folder = self.cache_path.partition("/ros2_vistars/")[0]
             _warn_once(f"cannot write under {folder} ({getattr(error, 'strerror', 'damaged')})")
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        """Two processes that saved at once could file one's code under the other's signature."""
+        with ExitStack() as stack:
+            with suppress(OSError):  # some network file systems have no locks
+                folder = os.open(self.cache_path, os.O_RDONLY)
+                stack.callback(os.close, folder)
+                fcntl.flock(folder, fcntl.LOCK_EX)
+            yield
 
 
 @functools.cache

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ros2_vistars.config import Config
-from ros2_vistars.core.records import Order, Sensed, Task
+from ros2_vistars.core.records import Events, Order, Sensed, Task
 from ros2_vistars.doctor.findings import Finding, fault, ok, warning
 from ros2_vistars.pipeline import Pipeline, warm_up, wiring_for
 from ros2_vistars.wiring import Wire
@@ -30,7 +30,7 @@ class _Timed:
 def check_load(steps: Sequence[Sensed], period_s: float, config: Config) -> Iterator[Finding]:
     """Wander through some frames, and compare the CPU time of a step with the camera's period."""
     config = config.updated({"camera.hfov_deg": config.camera.hfov_deg or 60})
-    warm_up(config)
+    warm_up(config, ("drive", "events") if isinstance(steps[0].frame, Events) else ("drive",))
     wires = wiring_for(config)
     times_s: dict[str, list[float]] = {wire.name: [] for wire in wires}
     wiring = [wire._replace(build=partial(_Timed, wire, times_s[wire.name])) for wire in wires]

@@ -39,7 +39,7 @@ from ros2_vistars.sim.suites import make_scene
 VISTARS = (sys.executable, "-m", "ros2_vistars")
 # Tests claim no timings. These keep a busy machine from looking like a fault.
 PATIENT = ("--set", "guard.timeout_s=1", "--set", "mission.resume_within_s=60")
-COMPILE_S = 600
+COMPILE_S = 240
 _SERIAL = itertools.count()
 
 

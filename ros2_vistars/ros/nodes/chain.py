@@ -4,11 +4,12 @@ import logging
 import secrets
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 
 from geometry_msgs.msg import TwistStamped
 
+from ros2_vistars.compiling.ahead import compiling_ahead
 from ros2_vistars.config import Config
 from ros2_vistars.core.errors import VistarsError
 from ros2_vistars.core.faults import Fault, FaultKind
@@ -30,7 +31,6 @@ _HUNG_S = 1.0  # a step that took longer saw a world that has since moved on
 _LONGEST_CAUSE = 300  # characters of an exception's text
 _FIRST = "view"
 _LAST = "steering"
-_COMPILING = Fault(FaultKind.COMPILING)
 
 
 class Chain:
@@ -52,6 +52,7 @@ class Chain:
         last = next((stage.node for stage in stages if stage.wire.gives == _LAST), None)
         self._requests = last.create_publisher(TwistStamped, topic, qos()) if last else None
         self._warming = threading.Thread()
+        self._progress = Fault(FaultKind.LOADING)
         self._failure: Fault | None = None
         self._failed_s = self._now_s = 0.0
 
@@ -60,20 +61,24 @@ class Chain:
         """Whether the kernels are not yet ready."""
         return self._warming.is_alive()
 
-    def warm_up(self, config: Config) -> None:
-        """Load the kernels in the background, so that the status keeps coming."""
+    def warm_up(self, config: Config, parts: Collection[str]) -> None:
+        """Load these parts' kernels in the background, so that the status keeps coming."""
+
+        def show(percent: int) -> None:
+            self._progress = Fault(FaultKind.COMPILING, (percent,))
 
         def load() -> None:
-            with self._contained("warm-up"):
-                warm_up(config)
+            with self._contained("warm-up"), compiling_ahead(parts, show):
+                warm_up(config, parts)
 
+        self._progress = Fault(FaultKind.LOADING)
         self._warming = threading.Thread(target=load, daemon=True)
         self._warming.start()
 
     def fault(self, now: Instant) -> Fault | None:
         """Return why the stages cannot be driven by: they are compiling, or one has just raised."""
         if self.compiling:
-            return _COMPILING
+            return self._progress
         return self._failure if now.steady_s - self._failed_s < _FAILURE_HOLDS_S else None
 
     def match(self) -> None:

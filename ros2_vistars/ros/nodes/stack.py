@@ -10,7 +10,7 @@ from std_msgs.msg import String
 
 from ros2_vistars.config import Config
 from ros2_vistars.core.errors import SettingError
-from ros2_vistars.pipeline import wiring_for
+from ros2_vistars.pipeline import PARTS, wiring_for
 from ros2_vistars.ros import codec, names, parameters
 from ros2_vistars.ros.claim import Claim
 from ros2_vistars.ros.inbox import Inbox, qos
@@ -72,7 +72,9 @@ class Stack:
         chosen: Collection[str] = ("stages",),
         transport: str = "auto",
         sensor: str = "auto",
+        parts: Collection[str] = PARTS,
     ) -> None:
+        """`parts` names the kernels to load at the start. Any other stalls its first step."""
         cv2.setNumThreads(1)  # on images this small, a pool costs more than it saves
         self._session = session
         wiring = wiring_for(config)
@@ -99,10 +101,17 @@ class Stack:
         self._chain = Chain([*self._stages.values()], self._mission, config.guard)
         self._diagnostics = DiagnosticsPublisher(host, self._stages.values())
         self._housekeeping = Period(_HOUSEKEEPING_S)
+        self._parts = {*parts}
+        if sensor == "frames" or (sensor == "auto" and ingest):  # until events are offered
+            self._parts.discard("events")
+        if "route" not in nodes:
+            self._parts.discard("routes")
+        if "recognition" not in nodes or not config.target.pictures:
+            self._parts.discard("seek")
 
     def run(self) -> None:
         """Loop until the session ends."""
-        self._chain.warm_up(self.config)
+        self._chain.warm_up(self.config, self._parts)
         try:
             while self._session.alive:
                 self._turn(self._session.now())
@@ -172,7 +181,7 @@ class Stack:
         self._transforms.listen()
         self._chain.match()
         if self._camera and not self._chain.compiling:
-            self._camera.match(now)
+            self._match_camera(self._camera, now)
         if self._mission:
             self._claim.renew()
             self._mission.follow_frames()
@@ -183,6 +192,14 @@ class Stack:
             self._routes.tend()
         status = self._mission.status if self._mission else None
         self._diagnostics.publish(now, self._session.ros_time_s(), status)
+
+    def _match_camera(self, camera: CameraFeed, now: Instant) -> None:
+        """Subscribe to events only once their kernels are loaded, so that none is dropped."""
+        if "events" not in self._parts and camera.events_offered:
+            self._parts.add("events")
+            self._chain.warm_up(self.config, ("events",))
+        else:
+            camera.match(now, "events" in self._parts)
 
     def _end_drive(self) -> None:
         if self._mission and self._mission.executive.driving:
@@ -215,6 +232,6 @@ class Stack:
         self._camera.configure(config)
         for stage, built in zip(stages, fresh, strict=True):
             stage.adopt(built)
-        self._chain.warm_up(config)
+        self._chain.warm_up(config, {*self._parts, "seek"})
         mission.announce(self._chain.fault(mission.now))
         mission.stop()

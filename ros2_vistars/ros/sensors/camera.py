@@ -90,6 +90,11 @@ class CameraFeed:
         """Whether part of a window of events has just come, and the rest is under way."""
         return bool(self._events and self._events.gathering)
 
+    @property
+    def events_offered(self) -> bool:
+        """Whether there are events to take, in the place of frames."""
+        return bool(self._events and self._node.count_publishers(self._events.name))
+
     def configure(self, config: Config) -> None:
         """Take on the `camera.*` and `events.*` settings."""
         if self._events:
@@ -140,14 +145,14 @@ class CameraFeed:
             return picture.to_frame(self._stamp_s, self._file_lens or self._info_lens, mount)
         return None
 
-    def match(self, now: Instant) -> None:
+    def match(self, now: Instant, with_events: bool = True) -> None:
         """Follow the publishers. Raw is preferred, and a topic that stays silent is given up."""
         if not (self._watchdog.stale(now) or self._recheck.due(now)):
             return  # all is well, and asking the graph costs as much as a frame
         self._info = next((info for info in self._infos if info.match()), self._info)
         self._read_info()
         self.matched = True
-        if self._events:
+        if self._events and with_events:
             self._events.match()
         if self._wants_frames and (self._events or self._watchdog.stale(now)):
             offered = [c for c in self._choices if self._node.get_publishers_info_by_topic(c[1])]

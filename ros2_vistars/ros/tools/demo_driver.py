@@ -3,7 +3,7 @@
 import os
 import subprocess
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 
 from geometry_msgs.msg import PoseStamped
@@ -14,7 +14,7 @@ from ros2_vistars.config import Config
 from ros2_vistars.core.errors import SetupError
 from ros2_vistars.core.records import Events, Order, Sensed, State, Status, Task
 from ros2_vistars.core.robot import STOP, Command
-from ros2_vistars.pipeline import WIRING, Step
+from ros2_vistars.pipeline import PARTS, WIRING, Step
 from ros2_vistars.ros import names
 from ros2_vistars.ros.children import end_process, vistars
 from ros2_vistars.ros.convert import to_header, to_quaternion
@@ -146,13 +146,16 @@ class RosDriver:
 
 
 @contextmanager
-def ros_driver(config: Config, sensor: str = "frames") -> Iterator[RosDriver]:
-    """Start the nodes on a graph of their own, and end them afterwards."""
+def ros_driver(
+    config: Config, sensor: str = "frames", kernels: Collection[str] = PARTS
+) -> Iterator[RosDriver]:
+    """Start the nodes on a graph of their own, with these parts' kernels, and end them after."""
     go_private()
     space = f"/demo_{os.getpid()}"
     ros_args = ["--ros-args", "-r", f"__ns:={space}", "-r", f"{names.CLOCK}:={space}/clock"]
     command = [
         *vistars("run", config.updated(_LOCKSTEP)),
+        *("--kernels", *kernels),
         "--sim-time",
         "--sensor",
         sensor,

@@ -1,0 +1,1 @@
+"""The first start: compiling the kernels that a job needs, on every core."""
