@@ -53,6 +53,7 @@ nav:
   - Reference:
       - settings.md
       - ros.md
+      - topics.md
       - nav2.md
       - doctor.md
       - api.md

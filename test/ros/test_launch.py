@@ -153,7 +153,9 @@ def test_rviz_shows_topics_that_exist_and_has_the_goal_tool():
     shown = {
         d["Topic"]["Value"]: d["Class"].split("/")[1] for d in layout["Displays"] if "Topic" in d
     }
-    assert shown and shown.items() <= kinds.items()
+    kinds["vistars/map"] = "Map"  # RViz's name for the display of an OccupancyGrid
+    assert {"vistars/map", "vistars/plan", "vistars/route"} <= shown.keys()
+    assert shown.items() <= kinds.items()
     assert layout["Tools"][-1]["Topic"]["Value"] == "goal_pose"
 
 

@@ -2,12 +2,15 @@
 
 import math
 import os
+import runpy
 import signal
+from fnmatch import fnmatch
 
 import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import Twist, TwistStamped, Vector3Stamped
+from nav_msgs.msg import OccupancyGrid, Path
 from rcl_interfaces.msg import Log
 from rcl_interfaces.srv import DescribeParameters, GetParameters, SetParameters
 from rclpy.parameter import Parameter
@@ -19,6 +22,7 @@ from visualization_msgs.msg import MarkerArray
 
 from ros2_vistars.core.pose import wrap
 from ros2_vistars.core.robot import STOP, Command
+from ros2_vistars.io.messages import to_pose
 from ros2_vistars.pipeline import WIRING
 from ros2_vistars.ros.inbox import qos
 
@@ -59,6 +63,48 @@ def test_each_stage_is_a_node_and_only_the_guard_publishes_cmd_vel(robot):
     assert [info.node_name for info in publishers] == ["vistars_guard"]
 
 
+def test_the_topics_page_lists_what_the_nodes_have(robot, pytestconfig):
+    tables = runpy.run_path(pytestconfig.rootpath / "docs/topics_page.py")["TABLES"]
+    listed = [(name, kinds.split(", ")) for rows in tables.values() for name, kinds, _ in rows]
+    node, found = robot.node, set()
+    until(lambda: "vistars_guard" in node.get_node_names())
+    for name in (each for each in node.get_node_names() if each.startswith("vistars_")):
+        for kind in ("publisher", "subscriber", "service"):
+            ask = getattr(node, f"get_{kind}_names_and_types_by_node")
+            found |= {
+                (topic.removeprefix(f"{robot.space}/"), kinds[0].rpartition("/")[2])
+                for topic, kinds in ask(name, robot.space)
+                if "parameter" not in topic and "/_action/" not in topic
+            }
+    unlisted = {
+        (topic, kind)
+        for topic, kind in found
+        if not any(fnmatch(topic, name) and kind in kinds for name, kinds in listed)
+    }
+    assert len(found) > 40 and not unlisted
+
+
+def test_the_plan_leads_from_the_robot_to_its_goal_over_the_map_and_is_then_cleared(robot):
+    plans, maps = robot.listen(Path, "vistars/plan"), robot.listen(OccupancyGrid, "vistars/map")
+    goal_m = robot.world.truth.odometry.to_world(3.0, 0.5)
+    robot.send_goal(*goal_m, frame="odom")
+    until(lambda: plans and plans[-1].poses, "a plan")
+    first, *_, last = (each.pose.position for each in plans[-1].poses)
+    assert robot.world.truth.odometry.distance_m(first.x, first.y) < 0.3
+    assert math.dist((last.x, last.y), goal_m) < 0.15
+
+    def seen_free_ahead():
+        info, percent = maps[-1].info, np.array(maps[-1].data)
+        ahead_m = to_pose(info.origin).to_body(*robot.world.truth.odometry.to_world(0.4, 0.0))
+        column, row = (int(each / info.resolution) for each in ahead_m)
+        return 0 <= percent.reshape(info.height, info.width)[row, column] < 50
+
+    until(lambda: maps and seen_free_ahead(), "free floor on the map")
+    assert plans[-1].header.frame_id == maps[-1].header.frame_id == "odom"
+    robot.call("vistars/stop")
+    until(lambda: not plans[-1].poses, "an empty plan")
+
+
 def test_it_drives_to_a_goal_in_odometrys_frame_and_faces_its_way(robot):
     goal_m = robot.world.truth.odometry.to_world(0.3, -0.05)
     yaw_rad = robot.world.truth.odometry.yaw_rad + 0.6
@@ -80,6 +126,9 @@ def test_every_output_is_published_while_it_wanders(robot):
         "scan": LaserScan,
         "steering_field": LaserScan,
         "cmd_vel_request": TwistStamped,
+        "map": OccupancyGrid,
+        "plan": Path,
+        "route": Path,
     }
     heard = {name: robot.listen(kind, f"vistars/{name}") for name, kind in kinds.items()}
     diagnostics = robot.listen(DiagnosticArray, "/diagnostics")

@@ -16,11 +16,13 @@ from ros2_vistars.core.obstacles import Scan, Segments
 from ros2_vistars.core.records import Cue, Flow, SelfMotion, Steering
 from ros2_vistars.pipeline import Step
 from ros2_vistars.ros.convert import to_image
+from ros2_vistars.ros.outputs.navigation import Setup
+from ros2_vistars.viz.from_above import draw_from_above
 from ros2_vistars.viz.picture import draw_step
 
 SCAN_RANGE_M = 5.0
 SCAN_CLEAR_M = 1.0  # a ray with no obstacle is infinite once the floor is seen clear this far
-PICTURED = ("view", "flow", "motion", "segments", "intent", "steering")
+PICTURED = ("view", "flow", "motion", "segments", "surroundings", "cue", "intent", "steering")
 
 _MARKER_HEIGHT_M = 0.2
 _STILL, _MOVING = ColorRGBA(r=0.9, g=0.5, b=0.1, a=0.7), ColorRGBA(r=0.8, g=0.1, b=0.6, a=0.7)
@@ -90,11 +92,13 @@ def familiarity(_: Header, cue: Cue) -> Float32 | None:
     return Float32(data=float(cue.familiarity)) if math.isfinite(cue.familiarity) else None
 
 
-def debug_image(header: Header, *records: Any) -> Image:
-    """Return the picture that the report shows."""
-    step = dict.fromkeys(field.name for field in dataclasses.fields(Step))
-    step.update(zip(PICTURED, records, strict=True))
-    return to_image(draw_step(Step(**step)), "bgr8", header)  # type: ignore[arg-type]
+def debug_image(header: Header, setup: Setup, *records: Any) -> Image:
+    """Return the picture that the report shows, beside the view from above."""
+    fields: dict[str, Any] = dict.fromkeys(field.name for field in dataclasses.fields(Step))
+    step = Step(**fields | dict(zip(PICTURED, records, strict=True)))
+    picture, radius_m = draw_step(step), setup.config.robot.radius_m
+    above = draw_from_above(step.surroundings, step.intent, step.cue, radius_m, len(picture))
+    return to_image(np.hstack([picture, above]), "bgr8", header)
 
 
 def _from_axle(scan: Scan, range_m: Any) -> tuple[Any, Any]:
