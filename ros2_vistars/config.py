@@ -18,6 +18,7 @@ from ros2_vistars.stages.ingest.settings import CameraSettings, EventsSettings
 from ros2_vistars.stages.looming.settings import LoomingSettings
 from ros2_vistars.stages.memory.settings import MemorySettings
 from ros2_vistars.stages.mission.settings import MissionSettings
+from ros2_vistars.stages.published.settings import ModelSettings
 from ros2_vistars.stages.recognition.settings import TargetSettings
 from ros2_vistars.stages.route.settings import RouteSettings
 from ros2_vistars.stages.segmentation.settings import SegmentationSettings
@@ -32,6 +33,7 @@ class Config:
     camera: CameraSettings = CameraSettings()
     events: EventsSettings = EventsSettings()
     robot: RobotSettings = RobotSettings()
+    model: ModelSettings = ModelSettings()
     flow: FlowSettings = FlowSettings()
     heading: HeadingSettings = HeadingSettings()
     looming: LoomingSettings = LoomingSettings()

@@ -24,13 +24,15 @@ from ros2_vistars.stages.looming.stage import LoomingStage, warm_up_growth
 from ros2_vistars.stages.memory.grid import warm_up_grid
 from ros2_vistars.stages.memory.stage import MemoryStage
 from ros2_vistars.stages.mission.stage import MissionStage
+from ros2_vistars.stages.published.objects import ObjectMap, TemplateLooming
+from ros2_vistars.stages.published.persistence import Persistence
 from ros2_vistars.stages.recognition.stage import RecognitionStage
 from ros2_vistars.stages.route.stage import RouteStage
 from ros2_vistars.stages.segmentation.stage import SegmentationStage
 from ros2_vistars.stages.segmentation.velocity import warm_up_velocity
 from ros2_vistars.stages.steering.movers import Encounter
 from ros2_vistars.stages.steering.stage import SteeringStage
-from ros2_vistars.wiring import Stage, Wire, with_plugins
+from ros2_vistars.wiring import Stage, Wire, as_published, with_plugins
 
 # `sensed` and `order` come from outside.
 # fmt: off
@@ -55,6 +57,15 @@ WIRING = (
          takes=("order", "view", "surroundings", "cue", "sighting", "motion"), gives="intent"),
     Wire("steering", lambda c: SteeringStage(c.steering, c.robot),
          takes=("intent", "surroundings", "looming"), gives="steering"),
+)
+# `model.profile=published` puts these in place of the stages with the same names.
+PUBLISHED_WIRING = (
+    Wire("looming", lambda c: TemplateLooming(),
+         takes=("flow", "motion"), gives="looming"),
+    Wire("segmentation", lambda c: ObjectMap(c.model, c.robot),
+         takes=("flow", "motion", "looming"), gives="segments"),
+    Wire("memory", lambda c: Persistence(c.model),
+         takes=("view", "segments"), gives="surroundings"),
 )
 # fmt: on
 
@@ -83,8 +94,9 @@ class Step:
 
 
 def wiring_for(config: Config) -> tuple[Wire, ...]:
-    """Return `WIRING` with the user's own stages in their places."""
-    return with_plugins(WIRING, config)
+    """Return `WIRING` with the profile's stages and the user's own in their places."""
+    is_published = config.model.profile == "published"
+    return with_plugins(as_published(WIRING, PUBLISHED_WIRING) if is_published else WIRING, config)
 
 
 def builtin_stage(name: str, config: Config) -> Stage:

@@ -1,12 +1,14 @@
 """How stages are wired together, and how a user's own take their places or join them."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, cast
 
 from ros2_vistars.config import Config
 from ros2_vistars.core.errors import SettingError
 from ros2_vistars.core.plugins import construct, load_class
+from ros2_vistars.stages.published.settings import PUBLISHED_DEFAULTS
 
 _FROM_OUTSIDE = ("sensed", "order")
 
@@ -27,6 +29,28 @@ class Wire(NamedTuple):
     takes: tuple[str, ...]
     gives: str
     takes_late: tuple[str, ...] = ()  # from the step before; None at first
+
+
+class _PublishedDefaults:
+    """Stands in for a `Config`. A setting that the user has changed still holds."""
+
+    def __init__(self, config: Config) -> None:
+        self._config = config
+
+    def __getattr__(self, name: str) -> Any:
+        section, defaults = getattr(self._config, name), PUBLISHED_DEFAULTS.get(name, {})
+        unset = (key for key, spec in section.specs() if getattr(section, key) == spec.default)
+        return replace(section, **{key: defaults[key] for key in unset if key in defaults})
+
+
+def as_published(wiring: Sequence[Wire], replacements: Sequence[Wire]) -> tuple[Wire, ...]:
+    """Return the published profile's wiring."""
+
+    def build(wire: Wire, config: Config) -> Stage:
+        return wire.build(cast(Config, _PublishedDefaults(config)))
+
+    by_name = {wire.name: wire for wire in (*wiring, *replacements)}
+    return tuple(wire._replace(build=partial(build, wire)) for wire in by_name.values())
 
 
 def with_plugins(wiring: Sequence[Wire], config: Config) -> tuple[Wire, ...]:

@@ -16,7 +16,7 @@ from ros2_vistars.core.errors import SettingError, VistarsError
 from ros2_vistars.core.settings import Spec
 
 _RCLPYS_OWN = ("use_sim_time", "start_type_description_service")
-_FIXED_SECTIONS = ("robot", "guard", "stages")  # the guard shares the first two
+_FIXED_SECTIONS = ("robot", "guard", "stages", "model")  # the guard shares the first two
 
 Apply = Callable[[Mapping[str, object]], None]
 

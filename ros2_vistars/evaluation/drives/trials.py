@@ -45,8 +45,11 @@ ABLATIONS = {
     "no-competition": {"heading.recurrence": "0"},
     "no-pose-correction": {"heading.correct_pose": "false"},
     "no-brake": {"looming.brake": "false"},
+    "no-differential-motion": {"segmentation.differential_motion": "false"},
     "no-obstacle-term": {"steering.obstacle_weight": "0"},
     "no-mover-term": {"steering.mover_weight": "0"},
+    "short-memory": {"memory.fade_m": "0.5"},
+    "no-search": {"mission.search": "false"},
 }
 LENSES = {"pi": Rig.lens, "fisheye": Lens.ideal(320, 240, 182.0, fisheye=True)}
 

@@ -45,10 +45,14 @@ def study(setup: Setup) -> Iterator[Figure]:
         yield Figure("Gap from Fajen and Warren's path, RMS", method, 100 * float(value), "cm")
 
 
+def paths_m(config: Config, obstacle_m: _Point) -> tuple[Doubles, Doubles]:
+    """Return the steering field's path to the goal and the model's, each as (points, 2)."""
+    return _walk(_field(config, obstacle_m)), _walk(_person(obstacle_m))
+
+
 def gap_m(config: Config, range_m: float, bearing_deg: float) -> float:
-    """Return the RMS sideways gap between the steering field's path and the model's."""
-    obstacle_m = Pose(yaw_rad=math.radians(bearing_deg)).to_world(range_m, 0.0)
-    ours, theirs = _walk(_field(config, obstacle_m)), _walk(_person(obstacle_m))
+    """Return the RMS sideways gap between those two paths."""
+    ours, theirs = paths_m(config, Pose(yaw_rad=math.radians(bearing_deg)).to_world(range_m, 0.0))
     return float(np.sqrt(np.mean((np.interp(theirs[:, 0], *ours.T) - theirs[:, 1]) ** 2)))
 
 

@@ -1,4 +1,4 @@
-"""MSTd: heading, rotation and time to contact from optic flow. docs/models.md is the guide."""
+"""MSTd: heading, rotation and time to contact from optic flow. docs/heading.md is the guide."""
 
 from ros2_vistars.models.mstd.model import Mstd, Response
 from ros2_vistars.models.mstd.population import Population
