@@ -34,6 +34,7 @@ nav:
   - Tutorials:
       - tutorials/first_drive.md
       - tutorials/errands.md
+      - tutorials/experiment.md
   - How to:
       - robot.md
       - calibration.md
@@ -47,6 +48,8 @@ nav:
       - plugins.md
   - The models:
       - models.md
+      - heading.md
+      - published.md
       - mushroom_body.md
       - detectors.md
       - glossary.md
