@@ -49,6 +49,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     debug = "--debug" in words
     _route_messages(debug)
+    # Our matrices are small, so a pool of threads would only spin. numpy reads this on import.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         with exiting_cleanly():
             return _run(words)

@@ -84,7 +84,6 @@ class GuardSupervisor:
                     stdin=subprocess.DEVNULL,
                     pass_fds=[theirs],
                     start_new_session=True,
-                    env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},
                 )
             ran, quiet_s = False, 0.0
             while not self._closing.is_set():

@@ -1,5 +1,7 @@
 """The stages that run in this process, handing records straight to each other."""
 
+import ctypes
+import gc
 import logging
 import secrets
 import threading
@@ -70,6 +72,7 @@ class Chain:
         def load() -> None:
             with self._contained("warm-up"), compiling_ahead(parts, show):
                 warm_up(config, parts)
+            _release_memory()
 
         self._progress = Fault(FaultKind.LOADING)
         self._warming = threading.Thread(target=load, daemon=True)
@@ -153,3 +156,10 @@ class Chain:
         if failure != self._failure and not expected:
             _LOG.error("%s failed", what, exc_info=error)
         self._failure, self._failed_s = failure, time.monotonic()
+
+
+def _release_memory() -> None:
+    """Give what the warm-up has freed back to the system, which glibc does only when asked."""
+    gc.collect()
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
