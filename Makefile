@@ -1,6 +1,8 @@
 # Each target sets up what it needs in ./.venv. With a ROS sourced, its rclpy is used; else wheels.
 PYTHON ?= python3
 MAMBA ?= micromamba
+# Three test workers fill two cores, because the ROS tests mostly wait.
+JOBS ?= 3
 BIN := .venv/bin
 HAS_ROS := $(shell $(PYTHON) -c "import rclpy" 2>/dev/null && echo yes)
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --progress-bar off --quiet
@@ -11,8 +13,11 @@ demo: .venv/.has-demo
 	$(BIN)/vistars demo $(ARGS)
 
 # A sourced ROS brings pytest plugins of its own, which newer versions of pytest refuse.
+# The kernels are compiled first, once for all the workers.
 test: .venv/.has-test
-	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python .ci/list_kernels.py --fill
+	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 OPENBLAS_NUM_THREADS=1 \
+		$(BIN)/python -m pytest -p xdist.plugin --numprocesses $(JOBS) --dist loadfile $(ARGS)
 
 test-arm: | $(BIN)/pip
 	PYTHON=$(BIN)/python .ci/arm $(ARGS)

@@ -87,6 +87,7 @@ setup(
             *MESHES,
             "playwright",
             "pytest",
+            "pytest-xdist",
         ],
         "messages": [*MESSAGE_WHEELS, "catkin_pkg"],
         "docs": ["mkdocs>=1.6,<2", "mkdocs-material", "mkdocstrings[python]"],

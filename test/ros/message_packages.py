@@ -1,6 +1,7 @@
 """Builds the message packages that have no wheel, so that their real types can cross DDS."""
 
 import ctypes
+import fcntl
 import hashlib
 import importlib.util
 import os
@@ -67,8 +68,11 @@ def provide(name):
     version = hashlib.sha256(repr((INTERFACES[name], CMAKE_LISTS)).encode()).hexdigest()[:8]
     folder = Path(sys.prefix, "test-messages", f"{name}-{version}")  # kept for later runs
     prefix = folder / "install"
-    if not (folder / "built").exists():
-        _build(name, folder, prefix)
+    folder.mkdir(parents=True, exist_ok=True)
+    with open(folder / "lock", "w") as lock:  # another worker may be building it
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (folder / "built").exists():
+            _build(name, folder, prefix)
     python = next(prefix.glob(f"**/{name}/msg/__init__.py")).parents[2]
     if name not in _provided:
         _provided.add(name)
