@@ -31,7 +31,7 @@ figure = Figure((11, 7), layout="constrained")
 rows = figure.subplots(len(STRETCHES_M), 2, sharex=True)
 for (start_m, end_m), (potential, rate) in zip(STRETCHES_M, rows, strict=True):
     body = MushroomBody(ZHU_2020)
-    body.run(run.between(round(start_m * MS_PER_M), round(end_m * MS_PER_M)), learn=True)
+    body.run(run, learn=(round(start_m * MS_PER_M), round(end_m * MS_PER_M)))
     activity = body.run(run)
 
     rates_hz = activity.mbon.spikes.rates_hz(WINDOW_MS)

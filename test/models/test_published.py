@@ -1,12 +1,14 @@
 """Zhu, Mangan and Webb's network against a slow simulation of every cell at every step."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from ros2_vistars.core.errors import SettingError
 from ros2_vistars.models.mushroom_body import (
+    ZHU_2020,
     MushroomBody,
     Neuron,
     Parameters,
@@ -119,3 +121,14 @@ def test_events_and_images_become_trains():
 def test_a_wrong_value_is_named_with_what_was_expected(make, words):
     with pytest.raises(SettingError, match=words):
         make()
+
+
+def test_only_the_span_that_was_plastic_is_familiar():
+    wiring = replace(ZHU_2020.wiring, kcs=4000, lobe=1000, pn_kc_na=0.08, kc_mbon_na=0.05)
+    body = MushroomBody(replace(ZHU_2020, wiring=wiring))
+    raster = np.random.default_rng(0).poisson(0.01, (3000, 210))
+    body.run(raster, learn=(1000, 2000))
+    before, during, after = familiarity(body.run(raster), 1000)
+    assert during > 0.5 and max(before, after) < during / 2
+    with pytest.raises(SettingError, match="0 to 3000 ms"):
+        body.run(raster, learn=(2000, 4000))

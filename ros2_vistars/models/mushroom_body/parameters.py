@@ -93,4 +93,4 @@ ZHU_2023 = Parameters()
 # The 2020 paper's sizes, with the cells of 2023. At the released PN-KC weights one PN spike fires
 # a KC, and a short stretch makes everything familiar, so they are scaled down. The weights
 # were chosen on a replay of the first of the authors' recordings.
-ZHU_2020 = Parameters(Wiring(pns=210, kcs=10_000, lobe=5000, pn_kc_na=0.04, kc_mbon_na=0.02))
+ZHU_2020 = Parameters(Wiring(pns=210, kcs=10_000, lobe=5000, pn_kc_na=0.05, kc_mbon_na=0.02))

@@ -70,12 +70,14 @@ class MushroomBody:
     def run(
         self,
         inputs: SpikeTrains | ArrayLike,
-        learn: bool = False,
+        learn: bool | tuple[int, int] = False,
         pns: Sequence[int] = (),
         kcs: Sequence[int] = (),
     ) -> Activity:
         """Simulate input trains, or a raster (milliseconds, PNs), with or without STDP.
 
+        `learn` may be the span of milliseconds in which STDP is on, as in the paper. The cells
+        then come to that stretch in the state in which a replay of the whole input finds them.
         All spikes are returned, and the potentials in mV of both MBONs and of the PNs and KCs
         that are listed.
         """
@@ -83,6 +85,9 @@ class MushroomBody:
         p, wiring = self.parameters, self.parameters.wiring
         if trains.size != wiring.pns:
             raise SettingError(f"there are {trains.size} input trains: expected {wiring.pns}")
+        start_ms, end_ms = learn if isinstance(learn, tuple) else (0, trains.duration_ms * learn)
+        if not 0 <= start_ms <= end_ms <= trains.duration_ms:
+            raise SettingError(f"learn is {learn}: expected a span in 0 to {trains.duration_ms} ms")
         each_pn = np.arange(wiring.pns)[:, None]
         to_pns = _by_source(each_pn, np.full(each_pn.shape, wiring.input_na), wiring.pns)
         pn = _layer(p.pn, trains, [to_pns], wiring.pns, pns)
@@ -92,7 +97,9 @@ class MushroomBody:
             for at in range(0, wiring.kcs, lobe)
         ]
         kc = _layer(p.kc, pn.spikes, to_lobes, wiring.kcs, kcs)
-        heard = _axons(kc.spikes.times_ms, kc.spikes.cells, self.kc_kc_na, *_rule(p.stdp, learn))
+        rule, most_na = _rule(p.stdp, bool(learn))
+        plastic = (int(start_ms), int(end_ms))
+        heard = _axons(kc.spikes.times_ms, kc.spikes.cells, self.kc_kc_na, rule, most_na, plastic)
         return Activity(pn, kc, self._mbons(kc.spikes, heard))
 
     def _mbons(self, kc: SpikeTrains, heard: Doubles) -> Layer:
@@ -243,8 +250,10 @@ def _in_time_order(spikes: Ints, steps: int) -> Ints:
 
 
 @kernel
-def _axons(times: Ints, cells: Ints, links_na: Floats, rule: Floats, most_na: float) -> Doubles:
-    """Return the share of each KC spike that reaches the MBON, and apply STDP to `links_na`."""
+def _axons(
+    times: Ints, cells: Ints, links_na: Floats, rule: Floats, most_na: float, span: tuple[int, int]
+) -> Doubles:
+    """Return the share of each KC spike that reaches the MBON. Apply STDP within a span."""
     lobe = links_na.shape[1]
     heard = np.empty(len(times))
     latest = np.full(len(links_na) // lobe + 1, -1)  # each lobe's last spike
@@ -252,15 +261,15 @@ def _axons(times: Ints, cells: Ints, links_na: Floats, rule: Floats, most_na: fl
     for k in range(len(times)):
         first = cells[k] // lobe * lobe
         earlier[k], latest[first // lobe] = latest[first // lobe], k
-        inhibition, other = 0.0, earlier[k]
+        inhibition, other, is_plastic = 0.0, earlier[k], span[0] <= times[k] < span[1]
         while other >= 0 and times[k] - times[other] < rule.shape[1]:
             delay = times[k] - times[other]
             if delay and cells[other] != cells[k]:
                 weight = links_na[cells[k], cells[other] - first]
                 inhibition += weight * rule[0, delay]
-                if rule[1, delay]:
+                if is_plastic and rule[1, delay]:
                     links_na[cells[k], cells[other] - first] += (most_na - weight) * rule[1, delay]
-                if rule[2, delay]:
+                if is_plastic and rule[2, delay]:
                     links_na[cells[other], cells[k] - first] *= 1 - rule[2, delay]
             other = earlier[other]
         heard[k] = max(1 - inhibition, 0.0)
