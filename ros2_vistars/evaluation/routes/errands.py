@@ -125,7 +125,7 @@ def way_home(setup: Setup) -> Iterator[Figure]:
             setup, seed, 1, replace(scene, time_limit_s=2 * scene.time_limit_s), taught.route
         ) as day:
             trips.append([day.visit(name, ends[name]) for name in (END, HOME, END, HOME)])
-    outward, first, _, second = zip(*trips, strict=True)
+    _, first, outward, second = zip(*trips, strict=True)  # the first trip began by looking round
     for what, returns in (("outward", outward), ("first return", first), ("second return", second)):
         yield from _counts(what, list(returns))
         near = sum(each.outcome.success and each.miss_m < 0.1 for each in returns)

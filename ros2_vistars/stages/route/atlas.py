@@ -78,10 +78,10 @@ class Atlas:
         poses, along_m = self.table.poses[first:end], self.table.along_m[first:end]
         return first + _nearest(poses, along_m, *map(float, (spot.along_m, *spot.pose)))
 
-    def around(self, spot: Spot) -> list[int]:
-        """Return the compartments near a spot, whichever way they face, the nearest first."""
+    def around(self, spot: Spot, reach_m: float) -> list[int]:
+        """Return the compartments near a spot along its route, facing any way, nearest first."""
         first, end = self.route_starts[spot.route : spot.route + 2]
-        near = first + np.flatnonzero(abs(self.table.along_m[first:end] - spot.along_m) < NEAR_M)
+        near = first + np.flatnonzero(abs(self.table.along_m[first:end] - spot.along_m) < reach_m)
         gaps_m = np.linalg.norm(self.table.poses[near, :2] - spot.pose[:2], axis=1)
         return list(near[gaps_m.argsort()].tolist())
 

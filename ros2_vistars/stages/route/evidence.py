@@ -29,7 +29,8 @@ LEAST_CREDIBLE = 0.08  # a scan of any view finds about this much
 # For a panorama, whose floor has been fitted to the centimetre and whose skyline is then the test.
 # In simulated flats a true skyline keeps half its usual familiarity on the path and 0.3 of it from
 # 0.3 m aside. Over a repeat of the floor's pattern it keeps under 0.1.
-_NEUTRAL_SKYLINE_SHARES = (0.26, 0.15)  # on the path, and from _FAR_ASIDE_M
+_NEUTRAL_SHARES_ON_PATH = np.array([0.26, 0.27])  # for the skyline and the floor
+_NEUTRAL_SHARES_ASIDE = np.array([0.15, 0.19])  # from _FAR_ASIDE_M
 _FAR_ASIDE_M = 0.25
 _MOST_FOR_A_FLOOR = 8.0  # nats, however many views agree: its pattern may repeat
 
@@ -73,12 +74,13 @@ def panorama_evidence(witnesses: Sequence[Witness], view_rad: float) -> float:
     """Return what many views of one panorama say. Those that overlap count for less."""
     bearings_rad = np.array([witness.bearing_rad for witness in witnesses])
     apart_rad = abs((bearings_rad[:, None] - bearings_rad + math.pi) % math.tau - math.pi)
-    overlaps = np.maximum(1 - apart_rad / view_rad, 0.0).sum(axis=1)
+    telling = np.array([witness.telling for witness in witnesses])
+    overlaps = np.maximum(np.maximum(1 - apart_rad / view_rad, 0.0) @ telling, 1.0)
     nats = []
     for witness in witnesses:
-        neutral = np.interp(witness.aside_m, (0.0, _FAR_ASIDE_M), _NEUTRAL_SKYLINE_SHARES)
-        nats.append(witness.nats(np.array([neutral, _NEUTRAL_SHARE[1]])))
-    skyline, floor = (overlaps**-0.5 @ nats).tolist()
+        far = min(witness.aside_m / _FAR_ASIDE_M, 1.0)
+        nats.append(witness.nats(far * _NEUTRAL_SHARES_ASIDE + (1 - far) * _NEUTRAL_SHARES_ON_PATH))
+    skyline, floor = (nats / np.sqrt(overlaps)).sum(axis=0).tolist()
     return float(skyline + min(floor, _MOST_FOR_A_FLOOR))
 
 

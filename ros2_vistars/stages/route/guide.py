@@ -17,7 +17,7 @@ from ros2_vistars.stages.route.track import TICK_M, Track, progress
 _STARTS_EXPECTED = 2  # of the routes that were taught last
 _WORTH_TRYING = 0.3  # the probability of an expected spot from which the robot will set off
 _LOOK_ROUND_RAD = 0.6  # a bearing that turns the robot at full speed
-_LOOK_BACK_M = 0.1  # the standard deviation of the position at which it turns to a taught view
+_LOOK_BACK_M = 0.125  # the standard deviation of the position at which it turns to a taught view
 _LOOK_BACK_GAP_M = 0.7  # the least travel between two of those turns
 _FIXES = 2  # that end one
 _TICKS_AT_THE_END = 0.4  # of the distance clock, for each frame

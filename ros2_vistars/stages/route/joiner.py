@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.core.records import View
@@ -100,9 +99,11 @@ def _short_loops(route: Route, index: int) -> Iterator[Junction]:
     if route.by_frames:
         return
     points_m, made = route.path.points_m, list[tuple[float, float]]()
-    pairs = KDTree(points_m).query_pairs(_TOUCHING_M, output_type="ndarray")
-    loops_m = np.diff(pairs, axis=1)[:, 0] * PATH_STEP_M
-    pairs = pairs[(loops_m > _APART_M) & (loops_m < _RECKONED_M)]
+    line, found = points_m @ (1, 1j), []
+    for steps in range(round(_APART_M / PATH_STEP_M) + 1, round(_RECKONED_M / PATH_STEP_M)):
+        firsts = np.flatnonzero(abs(line[steps:] - line[:-steps]) < _TOUCHING_M)
+        found.append(np.column_stack([firsts, firsts + steps]))
+    pairs = np.vstack(found)
     gaps_m = np.linalg.norm(points_m[pairs[:, 0]] - points_m[pairs[:, 1]], axis=1)
     longest_first = np.argsort(gaps_m - 0.1 * PATH_STEP_M * (pairs[:, 1] - pairs[:, 0]))
     for first, second in pairs[longest_first].tolist():

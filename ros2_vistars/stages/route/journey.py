@@ -1,6 +1,7 @@
 """Planning a drive over the route graph, and laying its legs end to end as one path."""
 
 import bisect
+import heapq
 import math
 from collections import defaultdict
 from collections.abc import Sequence
@@ -9,7 +10,6 @@ from itertools import groupby, pairwise
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csgraph, csr_matrix
 
 from ros2_vistars.core.arrays import Doubles
 from ros2_vistars.core.pose import Pose
@@ -82,34 +82,44 @@ def plan(
     """Return the shortest journey that enters no shut stretch. With `faces`, it ends as `goal`."""
     junctions = {(j.here[:2], j.there[:2]): j for exits in graph.exits for j in exits}
     stops = sorted({start[:2], goal[:2], *(here for here, _ in junctions)})
-    numbers = {stop: number for number, stop in enumerate(stops)}
-    costs: dict[tuple[_Stop, _Stop], float] = defaultdict(lambda: math.inf)
+    costs: dict[_Stop, dict[_Stop, float]] = defaultdict(dict)
     for (here, there), junction in junctions.items():
         gap_m = graph.aside_m(junction.here) + graph.aside_m(junction.there)
-        costs[here, there] = (
+        costs[here][there] = (
             _JUNCTION_COST_M + gap_m + _SIGMA_COST * (junction.sigma_m + junction.sigma_rad)
         )
     for index, on_route in groupby(stops, key=lambda stop: stop[0]):
         for low, high in pairwise(on_route):
             for here, there in ((low, high), (high, low)):
                 if not any(_overlap(Leg(index, here[1], there[1]), leg) for leg in shut):
-                    costs[here, there] = _cost_m(graph.routes[index], here[1], there[1])
+                    costs[here][there] = _cost_m(graph.routes[index], here[1], there[1])
                     junctions.pop((here, there), None)
-    ends = np.array([(numbers[here], numbers[there]) for here, there in costs], int).reshape(-1, 2)
-    matrix = csr_matrix((list(costs.values()), ends.T), shape=(len(stops), len(stops)))
-    _, before = csgraph.dijkstra(matrix, indices=numbers[start[:2]], return_predecessors=True)
-    way = [goal[:2]]
-    while way[-1] != start[:2]:
-        if (number := before[numbers[way[-1]]]) < 0:
-            return None
-        way.append(stops[number])
+    way = _cheapest_way(costs, start[:2], goal[:2])
+    if not way:
+        return None
     legs = [Leg(start.route, start.along_m, start.along_m)]
-    for here, there in pairwise(reversed(way)):
+    for here, there in pairwise(way):
         if (here, there) in junctions:
             legs.append(Leg(there[0], there[1], there[1], junctions[here, there]))
         else:
             legs[-1] = legs[-1]._replace(to_m=there[1])
     return _laid_out(graph, legs, goal.pose, faces)
+
+
+def _cheapest_way(costs: dict[_Stop, dict[_Stop, float]], start: _Stop, goal: _Stop) -> list[_Stop]:
+    """Return the stops from start to goal, by Dijkstra's method, or none if there is no way."""
+    before: dict[_Stop, _Stop] = {}
+    waiting = [(0.0, start, start)]
+    while waiting and goal not in before:
+        cost_m, here, last = heapq.heappop(waiting)
+        if here not in before:
+            before[here] = last
+            for there, step_m in costs[here].items():
+                heapq.heappush(waiting, (cost_m + step_m, there, here))
+    way = [goal] if goal in before else []
+    while way and way[-1] != start:
+        way.append(before[way[-1]])
+    return way[::-1]
 
 
 def _overlap(leg: Leg, other: Leg) -> bool:
@@ -118,7 +128,7 @@ def _overlap(leg: Leg, other: Leg) -> bool:
 
 
 def _cost_m(route: Route, from_m: float, to_m: float) -> float:
-    length_m = abs(to_m - from_m) + 1e-6  # a sparse matrix takes a cost of 0 for no way at all
+    length_m = abs(to_m - from_m)
     learnt_m = route.homeward.along_m
     seen_m = route.spacing_m * np.count_nonzero((learnt_m <= from_m) & (learnt_m >= to_m))
     return length_m * (_UNSEEN_COST if to_m < from_m and seen_m < length_m / 2 else 1.0)

@@ -30,7 +30,8 @@ _FOUND_SIGMA = Pose(0.025, 0.025, 0.04)
 _NUDGED_SIGMA = Pose(0.02, 0.02, 0.03)  # between two orders
 _EXPECTED = 0.6  # the prior that the robot is at one of the spots where it is expected
 _LEAST_HELD = 0.05  # odometry keeps a track this likely, however unfamiliar the view
-_UNEXPECTED = 0.1  # the prior that it is somewhere else on the routes
+_UNEXPECTED = 0.2  # the prior that it is somewhere else on the routes
+_SEARCH_MISSES = 0.1  # the chance that a look round finds nothing at a spot on a route
 _MOST_RIVALS = 2
 _SHORT_WAY_M = 3.0  # along the routes, within which two tracks are tested for being one
 _LOOSEST_M = 0.35  # an unled track whose position is less certain is given up
@@ -290,6 +291,10 @@ class Localiser:
             self.belief.mass[track.compartment] = prior * math.exp(findings[0].nats)
             found.append(track)
             self._tracks.append(track)
+        for track in self._tracks:
+            is_unseen = track not in found and math.isinf(track.ticks)  # it has had no look
+            if is_unseen and track.aside_m < ON_ROUTE_M:
+                self.belief.mass[track.compartment] *= _SEARCH_MISSES
         self.belief.weigh(0, 0.0)
         mass = self.belief.mass
         self._tracks.sort(key=lambda track: -mass[track.compartment])

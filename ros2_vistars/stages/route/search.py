@@ -29,7 +29,10 @@ _MOST_TESTED = 60  # compartments, the likeliest first
 _FEWEST_TESTED = 15  # a look-alike of the true place is among these
 _CONCLUSIVE_NATS = 16.0  # after those, so much evidence ends the search
 _WITNESSES = 9  # compartments round a pose that fits
+_WITNESS_REACH_M = 1.15  # along the route; at a dead end, only views from behind can tell
+_FLOOR_REACH_M = 0.65  # from farther off, the floor that a compartment saw best is out of sight
 _LOOKS_PER_FRAME = 5  # together they cost about as much as one test
+_SETTLED_NATS = 4.5  # both lobes know the view, so its compartment needs no test of its own
 _PROMISING_NATS = -1.0  # the floor alone fits
 LONGEST_WAY_M = 15.0  # between two passes of one spot; drift over more would join any two
 _FEWEST_SKYLINE_ROWS = 4  # a camera that looks down has no skyline, so its sweep takes the floor
@@ -85,16 +88,19 @@ def search(atlas: Atlas, panorama: Panorama) -> Generator[None, None, list[list[
         if look.nats < _PROMISING_NATS:
             continue
         spot = atlas.spot(index)._replace(pose=look.pose)
-        looks = {index: look}
-        for other in [each for each in atlas.around(spot) if each != index][:_WITNESSES]:
+        looks, near = {index: look}, atlas.around(spot, _WITNESS_REACH_M)
+        for other in [each for each in near if each != index][:_WITNESSES]:
             looks[other] = _look(atlas, panorama, other, look.pose, look.turn_rad)
             if len(looks) % _LOOKS_PER_FRAME == 0:
                 yield
+        witnesses = [each.witness for each in looks.values()]
+        if not floor_fits(witnesses):
+            continue
         first = spot._replace(pose=look.pose.then(Pose(yaw_rad=-look.turn_rad)))
         _add(atlas, candidates, Finding(first, look.nats), looks)
         weights = [_weight(atlas, each.witnesses.values()) for each in candidates]
-        if _weight(atlas, [each.witness for each in looks.values()]) > _CONCLUSIVE_NATS / 2:
-            settled.update(looks)
+        if _weight(atlas, witnesses) > _CONCLUSIVE_NATS / 2:
+            settled.update(each for each, seen in looks.items() if seen.nats > _SETTLED_NATS)
     return [
         [Finding(spot, nats) for spot, _ in sorted(each.spots, key=lambda seen: -seen.nats)]
         for each, nats in zip(candidates, weights, strict=True)
@@ -104,16 +110,15 @@ def search(atlas: Atlas, panorama: Panorama) -> Generator[None, None, list[list[
 def _add(
     atlas: Atlas, candidates: list[_Candidate], seen: Finding, looks: dict[int, _Look]
 ) -> None:
-    """Add a spot and its witnesses to the candidate that it may be, unless they speak against."""
-    if floor_fits([look.witness for look in looks.values()]):
-        coincide = atlas.graph.may_coincide
-        same = (c for c in candidates if coincide(c.spots[0].spot, seen.spot, LONGEST_WAY_M))
-        if (candidate := next(same, None)) is None:
-            candidates.append(candidate := _Candidate())
-        candidate.spots.append(seen)
-        for index, look in looks.items():
-            known = candidate.witnesses.get(index, look.witness)
-            candidate.witnesses[index] = max(known, look.witness, key=lambda w: w.shares.sum())
+    """Add a spot and its witnesses to the candidate that it may be."""
+    coincide = atlas.graph.may_coincide
+    same = (c for c in candidates if coincide(c.spots[0].spot, seen.spot, LONGEST_WAY_M))
+    if (candidate := next(same, None)) is None:
+        candidates.append(candidate := _Candidate())
+    candidate.spots.append(seen)
+    for index, look in looks.items():
+        known = candidate.witnesses.get(index, look.witness)
+        candidate.witnesses[index] = max(known, look.witness, key=lambda w: w.shares.sum())
 
 
 def _weight(atlas: Atlas, witnesses: Iterable[Witness]) -> float:
@@ -183,4 +188,6 @@ def _look(atlas: Atlas, panorama: Panorama, index: int, pose: Pose, turn_rad: fl
     response = atlas.new_axons().respond(atlas.cells.fire(drawn), atlas.synapses(index))
     usual = atlas.usual(index)
     witness = Witness.of(response, usual, abs(axle.y_m), turn_rad - axle.yaw_rad)
+    if math.hypot(axle.x_m, axle.y_m) > _FLOOR_REACH_M:
+        witness = witness._replace(telling=witness.telling * (1.0, 0.0))
     return _Look(viewpoint.then(axle), turn_rad, look_evidence(response, usual), witness)

@@ -54,6 +54,41 @@ def test_a_goal_beside_a_place_is_reached_off_the_route():
     )
 
 
+def carry(world, to):
+    """Neither the wheels nor the gyro feel it."""
+    world.truth = world.truth._replace(pose=to)
+
+
+def test_a_robot_that_was_carried_between_orders_finds_itself_again():
+    lesson = taught()
+    world, driver = robot_at(Pose(0.1))
+    assert visit(world, driver, to("home", lesson.route, (0.5, 0.0)), Pose(0.5)).is_exact
+    carry(world, Pose(*lesson.course.poses()[-40]).then(Pose(0.0, 0.1, 1.0)))
+    errand = visit(world, driver, to("end", lesson.route), lesson.end)
+    assert errand.is_exact and errand.outcome.distance_m < 1.1
+
+
+def test_a_robot_that_was_carried_off_the_routes_stays_put():
+    graph = taught().route
+    world, driver = robot_at(Pose(0.1))
+    facing_away = replace(to("home", graph, (0.5, 0.0)), yaw_rad=3.0)
+    assert visit(world, driver, facing_away, Pose(0.5, 0.0, 3.0)).is_exact
+    carry(world, Pose(-0.6, -0.7, 1.0))
+    outcome = visit(world, driver, to("end", graph), taught().end).outcome
+    assert outcome.ending == "lost" and outcome.distance_m < 0.02
+
+
+def test_a_robot_that_is_moved_along_its_route_in_mid_drive_recovers():
+    lesson = taught((Leg(6.0),))
+    (world, driver), moved = robot_at(Pose(), lesson), []
+
+    def watch(truth):
+        if truth.pose.x_m > 1.5 and not moved:
+            moved.append(carry(world, Pose(0.7, 0.1)))
+
+    assert visit(world, driver, to("end", lesson.route), lesson.end, watch).is_exact and moved
+
+
 def test_a_place_on_a_route_that_is_not_joined_is_refused():
     world, driver = robot_at(Pose(1.2, 0.3, 1.5))
     outcome = visit(world, driver, to("desk", replace(branched()[0], junctions=())), Pose()).outcome

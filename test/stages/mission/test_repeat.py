@@ -6,7 +6,8 @@ import pytest
 from routes import BEND, SEED, repeated, taught, world_and_driver
 
 from ros2_vistars.core.pose import Pose
-from ros2_vistars.core.records import Sensed
+from ros2_vistars.core.records import Order, Sensed, State, Task
+from ros2_vistars.core.robot import STOP
 from ros2_vistars.evaluation.routes.trials import teach
 from ros2_vistars.sim.routes import Leg, another_day, furnished
 from ros2_vistars.sim.scene import Material, Solid, wall
@@ -75,6 +76,17 @@ def test_joining_part_way_while_facing_away():
 def test_a_repeat_at_the_end_stays_there():
     outcome, _ = repeated(taught(), day(taught().end))
     assert outcome.success and outcome.distance_m < 0.15
+
+
+def test_a_repeat_does_not_set_off_on_a_black_view():
+    world, driver = world_and_driver(day(Pose()), 1)
+    for _ in range(10):  # it knows where it is, and would set off at once
+        driver.step(world.step(STOP), Order(1, route=taught().route))
+    for _ in range(10):
+        sensed = world.step(STOP)
+        black = replace(sensed, frame=replace(sensed.frame, image=sensed.frame.image * 0))
+        command, status = driver.step(black, Order(2, Task.REPEAT, route=taught().route))
+        assert (command, status.state) == (STOP, State.BLIND)
 
 
 def test_another_room_is_lost_without_a_step():
