@@ -4,6 +4,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from ros2_vistars.core.looming import Looming
+from ros2_vistars.core.pose import Pose
 from ros2_vistars.core.robot import Command
 from ros2_vistars.viz.explain import reasons
 
@@ -40,3 +42,14 @@ def cruising(step, speed_m_s=0.2, obstacles=(), push=0.0, chosen_rad=0.0, **inte
 )
 def test_each_reason_is_put_in_words(drive, changes, words):
     assert reasons(cruising(drive[60][0], **changes)).sentences(0.2).endswith(words)
+
+
+def test_the_brake_is_named(drive):
+    step = replace(cruising(drive[60][0], 0.1), looming=Looming(1.0, speed_limit_m_s=0.1))
+    assert reasons(step).sentences(0.2).endswith("the brake holds it back.")
+
+
+def test_a_goal_in_odom_is_straight_ahead_however_far_the_map_has_turned(drive):
+    step = cruising(drive[60][0], obstacles=[(1.0, 2.0)])
+    turned = replace(step.surroundings, pose=step.surroundings.pose.then(Pose(yaw_rad=1.0)))
+    assert reasons(replace(step, surroundings=turned)).course.endswith("towards the goal.")

@@ -5,6 +5,7 @@ import subprocess
 import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 from geometry_msgs.msg import PoseStamped
 from std_msgs.msg import String
@@ -84,7 +85,8 @@ class RosDriver:
         if request := self.last.steering.request:
             passed_on = self._robot.within_wheel_limit(request)
             self._wait(lambda: self._wheels.command() == passed_on, 2.0)
-        return self._wheels.command(), self.last.intent.status
+        self.last = replace(self.last, command=self._wheels.command())
+        return self.last.command, self.last.intent.status
 
     def call(self, service: str) -> str:
         """Call one of the stack's services, and return its answer."""
