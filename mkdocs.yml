@@ -63,5 +63,6 @@ nav:
       - architecture.md
   - Evidence:
       - benchmarks.md
+      - ablation.md
       - limits.md
       - Changelog: CHANGELOG.md

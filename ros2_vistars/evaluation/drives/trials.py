@@ -42,7 +42,7 @@ DRIVERS: dict[str, Callable[[Config, RiggedWorld], Driver]] = {
 # Each of these drivers is the whole chain with some settings changed.
 ABLATIONS = {
     "no-templates": {"heading.templates": "false"},
-    "no-competition": {"heading.recurrence": "0"},
+    "with-competition": {"heading.recurrence": "0.2"},
     "no-pose-correction": {"heading.correct_pose": "false"},
     "no-brake": {"looming.brake": "false"},
     "no-differential-motion": {"segmentation.differential_motion": "false"},

@@ -109,7 +109,8 @@ def _compete(
 ) -> tuple[Floats, int]:
     """Return the next activity and the winning template. Scores may cover only the middle row."""
     feedback, activity = np.zeros_like(before), np.zeros_like(before)
-    _add_feedback(before, excitation, np.empty(before.shape[1], np.float32), feedback)
+    if gain:
+        _add_feedback(before, excitation, np.empty(before.shape[1], np.float32), feedback)
     cells, feedback_of = activity.reshape(-1), feedback.reshape(-1)
     first, strongest, least = (before.size - len(scores)) // 2, 1e-12, np.inf
     for k in range(before.size):

@@ -22,7 +22,7 @@ class HeadingSettings(Settings):
     azimuth_step_deg: float = setting(1.0, "Spacing of the templates across.", (0.25, 4.0))
     elevation_step_deg: float = setting(5.0, "Spacing of the templates up and down.", (0.5, 7.0))
     recurrence: float = setting(
-        0.2, "Gain of the competition, which steadies the winner; 0 removes it.", (0.0, 10.0)
+        0.0, "Gain of the competition, which steadies the winner; 0.2 is usual.", (0.0, 10.0)
     )
     shake_rad: float = setting(
         0.005, "Rotation between two views that odometry misses.", (1e-4, 0.1)
