@@ -1,14 +1,16 @@
 """The live stack, measured from outside: start-up, CPU, memory, latency, and how soon it stops.
 
-Run it on a quiet machine: python benchmarks/live.py {costs,faults,soak,mixes,goals} [--count N]
+Run it on a quiet machine: python benchmarks/live.py JOB [--count N]
 """
 
 import argparse
+import math
 import os
 import random
 import signal
 import statistics
 import sys
+import termios
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -16,16 +18,20 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import cv2
+from geometry_msgs.msg import Vector3
 
+from ros2_vistars.compiling.ahead import compile_parts
 from ros2_vistars.config import Config
+from ros2_vistars.core.pose import Pose
 from ros2_vistars.core.robot import STOP
+from ros2_vistars.pipeline import PARTS
 from ros2_vistars.ros.tools.private import go_private
 from ros2_vistars.sim.builtin import BuiltinWorld
 from ros2_vistars.sim.rig import Rig
 from ros2_vistars.sim.suites import make_scene
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
-from ros.harness import PATIENT, Process, Robot, process_stat, until
+from ros.harness import EXTENDED, PATIENT, Process, Robot, process_stat, until
 from ros.message_packages import provide
 from ros.mixes import moves_when_halted, wrong_results
 
@@ -59,14 +65,16 @@ FATAL = ("pipeline killed", "SIGINT", "SIGTERM")
 
 
 @contextmanager
-def wandering(seed: int, compressed: bool = False) -> Iterator[tuple[Robot, Process, float]]:
+def wandering(
+    seed: int, compressed: bool = False, terminal: int | None = None
+) -> Iterator[tuple[Robot, Process, float]]:
     """Yield a flawed robot that wanders in clutter, its stack, and the time it took to be idle."""
     rig = Rig.draw(seed, rate_hz=RATE_HZ)
     mount = [f"--set={name}={value}" for name, value in rig.told(Config()).overrides().items()]
     world = BuiltinWorld(make_scene("wander", seed), rig)
     with Robot(rate_hz=RATE_HZ, compressed=compressed, world=world) as robot:
         started_s = time.monotonic()
-        stack = robot.start("run", "--sim-time", *mount)
+        stack = robot.start("run", "--sim-time", *mount, terminal=terminal)
         robot.is_ready()
         start_s = time.monotonic() - started_s
         set_off(robot)
@@ -169,6 +177,20 @@ def faults(count: int = 40) -> None:
     print(f"contacts: {contacts}")
 
 
+def stalled(count: int = 5) -> None:
+    """Print how soon the robot stops when its guard is killed while the terminal is stalled."""
+    (_, terminal), times_s = os.openpty(), []
+    with wandering(SEED, terminal=terminal) as (robot, stack, _):
+        termios.tcflow(terminal, termios.TCOOFF)  # as Ctrl-S does
+        for _ in range(count):
+            times_s.append(stop_s(robot, stack, "guard killed", 2.0))
+            robot.call("vistars/stop")
+            robot.is_ready()
+            set_off(robot)
+        termios.tcflow(terminal, termios.TCOON)
+    print(f"{count} times, zero after at most {max(times_s):.3f} s")
+
+
 def mixes(count: int = 200) -> None:
     """Print how many random mixes of orders moved the robot after a stop or a pause."""
     with Robot() as robot:
@@ -188,9 +210,43 @@ def goals(count: int = 200) -> None:
     print(f"{len(wrong)} of {count} goals got a wrong result {wrong or ''}")
 
 
+def poses(count: int = 20) -> None:
+    """Print the worst final error, in the goal's own frame, over random goals with a heading."""
+    rng, errors = random.Random(7000), []
+    with Robot() as robot:
+        robot.start("run", *PATIENT)
+        robot.is_ready()
+        for _ in range(count):
+            step = Pose(rng.uniform(0.1, 0.5), rng.uniform(-0.3, 0.3), rng.uniform(-3.1, 3.1))
+            goal = robot.world.truth.odometry.then(step)
+            robot.send_goal(goal.x_m, goal.y_m, "odom", goal.yaw_rad)
+            robot.reaches("driving")
+            robot.reaches("arrived")
+            robot.falls_silent()
+            errors.append(robot.world.truth.odometry.since(goal))
+    worst_m = max(math.hypot(error.x_m, error.y_m) for error in errors)
+    worst_deg = max(abs(math.degrees(error.yaw_rad)) for error in errors)
+    print(f"{count} goals ended within {worst_m:.3f} m and {worst_deg:.1f} degrees")
+
+
+def timer(seconds: int = 10) -> None:
+    """Print how often a user's own 30 Hz timer and subscription are served during a drive."""
+    with Robot(rate_hz=RATE_HZ) as robot:
+        counts = robot.listen(Vector3, "counts")
+        robot.start(program=(sys.executable, "-c", EXTENDED))
+        robot.is_ready()
+        set_off(robot)
+        before, frames = counts[-1], robot.frames
+        time.sleep(seconds)
+        ticks, messages = counts[-1].x - before.x, counts[-1].y - before.y
+        print(
+            f"timer: {ticks / seconds:.1f} Hz; {messages:.0f} of {robot.frames - frames} messages"
+        )
+
+
 def main() -> None:
     """Run one measurement."""
-    jobs = {job.__name__: job for job in (costs, faults, soak, mixes, goals)}
+    jobs = {job.__name__: job for job in (costs, faults, stalled, soak, mixes, goals, poses, timer)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("job", choices=jobs)
     parser.add_argument(
@@ -198,8 +254,7 @@ def main() -> None:
     )
     args = parser.parse_args()
     go_private()
-    with wandering(SEED):  # compiles the kernels, if they are not cached
-        pass
+    compile_parts([*PARTS, "simulator"])
     jobs[args.job](*filter(None, [args.count]))
 
 
