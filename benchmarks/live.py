@@ -233,7 +233,7 @@ def timer(seconds: int = 10) -> None:
     """Print how often a user's own 30 Hz timer and subscription are served during a drive."""
     with Robot(rate_hz=RATE_HZ) as robot:
         counts = robot.listen(Vector3, "counts")
-        robot.start(program=(sys.executable, "-c", EXTENDED))
+        robot.start(program=EXTENDED)
         robot.is_ready()
         set_off(robot)
         before, frames = counts[-1], robot.frames

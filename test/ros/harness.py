@@ -18,9 +18,9 @@ import cv2
 import rclpy
 from geometry_msgs.msg import PoseStamped, Twist, TwistStamped
 from nav_msgs.msg import Odometry
-from rclpy.action import ActionClient
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
+from ros.action_client import LockedActionClient
 from ros.twists import to_command, to_twist
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
@@ -42,33 +42,7 @@ PATIENT = ("--set", "guard.timeout_s=1", "--set", "mission.resume_within_s=60")
 COMPILE_S = 240
 _SERIAL = itertools.count()
 
-# The manual's example of a stack with a user's own callbacks.
-EXTENDED = """
-import sys
-from geometry_msgs.msg import Vector3
-from sensor_msgs.msg import CameraInfo
-from ros2_vistars.config import Config
-from ros2_vistars.ros.guard.supervisor import GuardSupervisor
-from ros2_vistars.ros.nodes.stack import Stack
-from ros2_vistars.ros.session import open_session
-
-config, counts = Config().updated({"guard.timeout_s": 1}), Vector3()
-with open_session(sys.argv[1:]) as session, GuardSupervisor(session, config, sys.argv[1:]):
-    stack = Stack(session, config)
-    node = stack.nodes["steering"]
-    publisher = node.create_publisher(Vector3, "counts", 1)
-
-    def tick():
-        counts.x += 1
-        publisher.publish(counts)
-
-    def hear(_):
-        counts.y += 1
-
-    node.create_timer(1 / 30, tick)
-    node.create_subscription(CameraInfo, "camera/camera_info", hear, 10)
-    stack.run()
-"""
+EXTENDED = (sys.executable, str(Path(__file__).with_name("extended.py")))
 
 
 def until(condition, what="the condition", patience_s=40):
@@ -259,7 +233,7 @@ class Robot:
     def act(self, name, kind, on_feedback=None, **fields):
         """Send an action's goal, and return its handle."""
         if name not in self._clients:
-            self._clients[name] = ActionClient(self.node, kind, name)
+            self._clients[name] = LockedActionClient(self.node, kind, name)
         until(self._clients[name].server_is_ready, name)
         answer = self._clients[name].send_goal_async(kind.Goal(**fields), on_feedback)
         until(answer.done, f"an answer from {name}")

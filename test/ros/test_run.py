@@ -168,12 +168,11 @@ def test_the_chain_drives_from_three_processes_and_outlives_one(tmp_path):
         assert robot.call("vistars/repeat").success
 
 
-def test_a_users_own_timer_and_subscription_are_served(tmp_path):
+def test_a_users_own_timer_and_subscription_are_served():
     """They are counted against the robot's frames, so a busy machine changes nothing."""
-    (tmp_path / "mine.py").write_text(EXTENDED)
     with Robot(rate_hz=30) as robot:
         counts = robot.listen(Vector3, "counts")
-        robot.start(ros=("-p", "use_sim_time:=true"), program=(VISTARS[0], tmp_path / "mine.py"))
+        robot.start(ros=("-p", "use_sim_time:=true"), program=EXTENDED)
         robot.is_ready()
         until(lambda: counts)
         before, frames = counts[-1], robot.frames
