@@ -8,6 +8,7 @@ import threading
 from collections.abc import Sequence
 
 from ros2_vistars.config import Config
+from ros2_vistars.core.robot import STOP
 from ros2_vistars.ros.children import end_process, vistars
 from ros2_vistars.ros.guard.cmd_vel import CmdVelPublisher
 from ros2_vistars.ros.session import Session
@@ -36,6 +37,7 @@ class GuardSupervisor:
         self._hung_s = max(_HUNG_S, config.guard.timeout_s)
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._supervise)
+        self._wheels: CmdVelPublisher | None = None  # only while there is no guard
         self.failed = False
 
     def __enter__(self) -> "GuardSupervisor":
@@ -59,17 +61,26 @@ class GuardSupervisor:
                 self.failed = True
                 self._session.end()
                 return
-            if ran and status:
-                self._send_zeros()
+            if (ran and status) or self._wheels:
+                self._stand_in()
             if not self._closing.is_set():
                 _LOG.warning("the guard ended with status %d: starting another", status)
                 self._closing.wait(0.0 if ran else _RETRY_S)
 
-    def _send_zeros(self) -> None:
+    def _stand_in(self, wanted: bool = True) -> None:
+        """Send zeros, or leave `cmd_vel` to a guard again.
+
+        The base may be slow to find a new publisher, so this is repeated until a guard works.
+        """
         try:
-            wheels = CmdVelPublisher(self._node)
-            wheels.send_last_zeros(self._session.ros_time_s())
-            wheels.close()
+            if wanted and self._wheels:
+                self._wheels.send(STOP, self._session.ros_time_s())
+            elif wanted:
+                self._wheels = CmdVelPublisher(self._node)
+                self._wheels.send_last_zeros(self._session.ros_time_s())
+            elif self._wheels:
+                wheels, self._wheels = self._wheels, None
+                wheels.close()
         except Exception:  # whatever it is, the next guard must still be started
             _LOG.exception("could not stop the robot: it rolls on until a new guard starts")
 
@@ -95,6 +106,8 @@ class GuardSupervisor:
                 elif quiet_s > (self._hung_s if ran else _START_S):
                     guard.kill()
                     break
+                if self._wheels:
+                    self._stand_in(wanted=not ran)
             if self._closing.is_set():
                 end_process(guard)
         return ran, guard.wait()
