@@ -62,6 +62,7 @@ def study(setup: Setup) -> Iterator[Figure]:
 
 def enlarged(graph: RouteGraph, other: RouteGraph) -> RouteGraph:
     """Return a graph with copies of another's routes, junctions and places, up to 2 km."""
+    routes = tuple(replace(route, camera=graph.routes[0].camera) for route in other.routes)
     while graph.length_m < NETWORK_M:
         first = len(graph.routes)
         junctions = [
@@ -77,7 +78,7 @@ def enlarged(graph: RouteGraph, other: RouteGraph) -> RouteGraph:
         ]
         graph = replace(
             graph,
-            routes=graph.routes + other.routes,
+            routes=graph.routes + routes,
             junctions=(*graph.junctions, *junctions),
             places=(*graph.places, *places)[:NETWORK_PLACES],
         )

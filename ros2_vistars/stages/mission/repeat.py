@@ -120,8 +120,8 @@ class Repeat:
     def _aim(self, path: np.ndarray, here: complex, from_m: float) -> int:
         """Return the farthest point within the lookahead that cuts no corner."""
         last = min(round(_LOOKAHEAD_M / PATH_STEP_M) + 1, len(path) - 1)
-        aim = min(1, last)
-        while aim < last and _bulge_m(path[: aim + 2]) < _CUT_M:
+        aim, points = min(1, last), path[: last + 1].tolist()
+        while aim < last and _bulge_m(points[: aim + 2]) < _CUT_M:
             aim += 1
         if aim < last and abs(path[aim] - here) < _REACHED_M:
             self._passed_m = (int(from_m / PATH_STEP_M) + aim + 0.01) * PATH_STEP_M
@@ -153,6 +153,7 @@ def _room_m(path: np.ndarray, points: np.ndarray) -> Doubles:
     return np.abs(path.astype(np.complex64)[:, None] - points).min(axis=1, initial=math.inf)
 
 
-def _bulge_m(path: np.ndarray) -> float:
+def _bulge_m(path: list[complex]) -> float:
     """Return how far a path strays from an even walk along its chord."""
-    return float(np.abs(path - np.linspace(path[0], path[-1], len(path))).max())
+    step = (path[-1] - path[0]) / (len(path) - 1)
+    return max(abs(point - path[0] - index * step) for index, point in enumerate(path))

@@ -56,6 +56,7 @@ class Guide:
         self._unconfirmed_m = self._unfixed_m = 0.0
         self._fixes_wanted = 0  # by the look back that is under way
         self._odometry: Pose | None = None
+        self._familiarity = math.nan  # at the held track's latest look
 
     def learnt(self) -> RouteGraph:
         """Return the graph with what this journey has taught."""
@@ -77,6 +78,7 @@ class Guide:
             self._count(track, probability, abs(step.x_m))
         self._relearner.follow(track if probability > SURE else None)
         if localiser.looked is track and track and track.last:
+            self._familiarity = track.last.response.familiarity
             self._relearner.take_look(track.last)
 
         if not self._is_fit_to_drive(view, probability):
@@ -224,7 +226,7 @@ class Guide:
         length_m = journey.path.length_m
         return Cue(
             status,
-            familiarity=track.last.response.familiarity if track.last else math.nan,
+            familiarity=self._familiarity,
             progress=min(self._along_m / max(length_m, 1e-6), 1.0) if is_placed else math.nan,
             pose=journey.frames[self._leg].then(track.pose),
             along_m=self._along_m,
