@@ -23,7 +23,7 @@ from ros2_vistars.models.mushroom_body.circuit import COLUMNS, ROWS
 from ros2_vistars.models.mushroom_body.spikes import STEP_MS
 from ros2_vistars.stages.route.retina import floor_row
 
-SETTINGS = Config().mushroom
+SETTINGS = Config().updated({"mushroom.order": True}).mushroom
 KINDS = SETTINGS.cells_per_cluster
 GAP_M = SPEED_M_S * BURST_S
 KC_COUNT = circuit.CLUSTER_COUNT * KINDS

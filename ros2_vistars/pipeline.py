@@ -1,7 +1,7 @@
 """The wiring table, and the whole chain in one call."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import cv2
@@ -11,6 +11,7 @@ from ros2_vistars.config import Config
 from ros2_vistars.core import records
 from ros2_vistars.core.camera import Lens
 from ros2_vistars.core.looming import Looming
+from ros2_vistars.core.mushroom import MushroomSettings
 from ros2_vistars.core.obstacles import Mover, Segments, Surroundings
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.core.robot import STOP, Command
@@ -49,7 +50,7 @@ WIRING = (
          takes=("view", "flow", "motion", "looming"), gives="segments"),
     Wire("memory", lambda c: MemoryStage(c.memory, c.robot, c.segmentation.slowest_mover_m_s),
          takes=("view", "motion", "segments", "looming"), gives="surroundings"),
-    Wire("route", lambda c: RouteStage(c.route, c.contours, c.mushroom),
+    Wire("route", lambda c: RouteStage(c.route, c.contours, _mushroom(c)),
          takes=("order", "view", "motion", "surroundings"), takes_late=("intent",), gives="cue"),
     Wire("recognition", lambda c: RecognitionStage(c.target),
          takes=("order", "view", "motion"), takes_late=("intent",), gives="sighting"),
@@ -91,6 +92,12 @@ class Step:
     steering: records.Steering
     command: Command = STOP  # what the guard lets through to the wheels
     extras: dict[str, Any] = field(default_factory=dict)  # from a user's own stages, by name
+
+
+def _mushroom(config: Config) -> MushroomSettings:
+    """KC-KC order is the paper's mechanism, so the published profile always has it."""
+    is_published = config.model.profile == "published"
+    return replace(config.mushroom, order=True) if is_published else config.mushroom
 
 
 def wiring_for(config: Config) -> tuple[Wire, ...]:

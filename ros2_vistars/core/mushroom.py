@@ -26,7 +26,7 @@ class MushroomSettings(Settings):
     spiking: bool = setting(
         True, "If false, the cell with the highest input rate is the active one."
     )
-    order: bool = setting(True, "If false, Kenyon cells learn no inhibition of each other.")
+    order: bool = setting(False, "Kenyon cells learn to inhibit each other; `published` sets it.")
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -7,8 +7,9 @@ from contextlib import contextmanager
 
 from rclpy.duration import Duration
 from std_msgs.msg import String
+from std_srvs.srv import Trigger
 
-from ros2_vistars.core.errors import SetupError
+from ros2_vistars.core.errors import SetupError, VistarsError
 from ros2_vistars.core.records import State
 from ros2_vistars.core.requests import CancelRequest, Goal, GoalRequest, MarkRequest, Progress
 from ros2_vistars.ros import codec, names
@@ -32,6 +33,7 @@ class Client:
         """A goal waits for up to `patience_s` for a stack that is absent or starting."""
         self._session, self._patience_s = session, patience_s
         node = session.node(f"vistars_client_{secrets.token_hex(4)}", with_services=False)
+        self._node = node
         self._requests = node.create_publisher(String, names.ORDERS, REQUEST_QOS)
         self._progress = Inbox(node, String, names.PROGRESS, PROGRESS_QOS)
         self._statuses = Inbox(node, String, names.STATUS, qos(latched=True))
@@ -66,6 +68,22 @@ class Client:
         request = MarkRequest(secrets.token_hex(8), name)
         self._requests.publish(codec.to_string(request))
         return self._follow(request.request_id, None)
+
+    def call(self, service: str) -> str:
+        """Call `teach`, `stop` or another of the stack's services, and return its answer."""
+        self._await_stack()
+        client = self._node.create_client(Trigger, f"vistars/{service}")
+        answer, until_s = None, time.monotonic() + self._patience_s
+        while not (answer and answer.done()):
+            if time.monotonic() > until_s:
+                raise SetupError(f"{client.srv_name} does not answer: check its name")
+            if answer is None and client.service_is_ready():
+                answer = client.call_async(Trigger.Request())
+            self._wait()
+        self._node.destroy_client(client)
+        if not answer.result().success:
+            raise VistarsError(answer.result().message)
+        return str(answer.result().message)
 
     def _await_stack(self) -> None:
         until_s = time.monotonic() + self._patience_s

@@ -12,8 +12,9 @@ from ros2_vistars.core.route import CLUSTERS
 from ros2_vistars.models.mushroom_body import Axons, KenyonCells, MushroomSettings, circuit, learn
 from ros2_vistars.models.mushroom_body.circuit import COLUMNS, ROWS, STEPS
 
-DEFAULT, GAP_M = MushroomSettings(), 0.1
+DEFAULT, GAP_M = MushroomSettings(order=True), 0.1
 OTHER = MushroomSettings(
+    order=True,
     40, 8, 3, pn_tau_ms=15.0, pn_adaptation=1.0, kc_tau_ms=6.0, kc_threshold=2.0
 )
 CELLS = KenyonCells(DEFAULT)

@@ -60,7 +60,7 @@ def study(setup: Setup) -> Iterator[Figure]:
             "reversed": _Run(second.bursts[::-1], second.along_m[::-1], second.field),
         }
         kinds, panels = np.array([burst.kinds for burst in first.bursts]), []
-        settings = setup.config.mushroom
+        settings = replace(setup.config.mushroom, order=True)
         learnable = [learn(kinds, i, SPEED_M_S * BURST_S, settings) for i in range(len(kinds))]
         for start_m, length_m in STRETCHES_M:
             synapses = list(compress(learnable, _within(first, start_m, length_m)))

@@ -130,7 +130,7 @@ class Track:
         fix = locate(atlas.scanner, contrast, taught, eye, self.filter.covariance, self._looks)
         ticks, self.ticks, self._looks = self.ticks, 0.0, self._looks + 1
         gone_m = min(ticks, _TICKS_PER_VIEW) * TICK_M
-        if self.last:
+        if self.last and atlas.graph.mushroom.order:
             self._axons.remember(self.last.burst, gone_m)
         burst = atlas.cells.fire(atlas.scanner.as_taught(contrast, taught, fix.likeliest))
         response = self._axons.respond(burst, atlas.synapses(index))
