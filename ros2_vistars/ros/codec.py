@@ -49,7 +49,7 @@ def decode(data: Any) -> Any:
 
 def to_string(record: Any) -> String:
     """Return a record that has no arrays as a message."""
-    return String(data=json.dumps(_flatten(record, bytearray())))
+    return String(data=json.dumps(_flatten(record, None)))
 
 
 def take_records(inbox: Inbox, *kinds: type) -> list[Any]:
@@ -78,8 +78,10 @@ def _explained() -> Iterator[None]:
         ) from None
 
 
-def _flatten(value: Any, payload: bytearray) -> Any:
+def _flatten(value: Any, payload: bytearray | None) -> Any:
     if isinstance(value, np.ndarray | np.generic):
+        if payload is None:  # text has nowhere to put the bytes of a numpy number
+            return value.item()
         start = len(payload)
         payload += value.tobytes()
         return ["array", value.dtype.str, value.shape, start, isinstance(value, np.generic)]

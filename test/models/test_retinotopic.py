@@ -14,8 +14,7 @@ from ros2_vistars.models.mushroom_body.circuit import COLUMNS, ROWS, STEPS
 
 DEFAULT, GAP_M = MushroomSettings(order=True), 0.1
 OTHER = MushroomSettings(
-    order=True,
-    40, 8, 3, pn_tau_ms=15.0, pn_adaptation=1.0, kc_tau_ms=6.0, kc_threshold=2.0
+    40, 8, 3, pn_tau_ms=15.0, pn_adaptation=1.0, kc_tau_ms=6.0, kc_threshold=2.0, order=True
 )
 CELLS = KenyonCells(DEFAULT)
 

@@ -2,6 +2,7 @@ import dataclasses
 import math
 import pickle
 from enum import Enum
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,10 +13,11 @@ from hypothesis.extra import numpy as arrays
 from ros2_vistars.config import Config
 from ros2_vistars.core.errors import RecordingError
 from ros2_vistars.core.obstacles import Label
-from ros2_vistars.core.records import Order, Task
+from ros2_vistars.core.records import Order, State, Status, Task
+from ros2_vistars.core.requests import Progress
 from ros2_vistars.core.robot import Command
 from ros2_vistars.pipeline import Pipeline
-from ros2_vistars.ros.codec import decode, encode
+from ros2_vistars.ros.codec import decode, encode, take_records, to_string
 from ros2_vistars.sim.builtin import BuiltinWorld
 from ros2_vistars.sim.rig import Rig
 from ros2_vistars.sim.suites import make_scene
@@ -79,3 +81,9 @@ def test_arrays_come_back_as_the_kernels_need_them():
 def test_what_it_did_not_write_is_refused(data):
     with pytest.raises(RecordingError, match="one version"):
         decode(data)
+
+
+def test_a_numpy_number_survives_as_text():
+    progress = Progress("id", Status(State.DRIVING, "on"), np.float32(1.5))
+    inbox = SimpleNamespace(name="progress", take=lambda: [to_string(progress)])
+    assert take_records(inbox, Progress) == [progress]
