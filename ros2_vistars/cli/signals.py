@@ -24,7 +24,15 @@ def exiting_cleanly() -> Iterator[None]:
         sys.exit(exit_status(number))
 
     with _handling(leave):
-        yield
+        try:
+            yield
+        except SystemError as error:  # numba wraps what a signal raises while a kernel returns
+            cause: BaseException | None = error
+            while isinstance(cause, SystemError):
+                cause = cause.__cause__
+            if isinstance(cause, KeyboardInterrupt | SystemExit):
+                raise cause from None
+            raise
 
 
 @contextmanager

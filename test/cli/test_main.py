@@ -35,3 +35,11 @@ def test_bad_usage_is_one_line(words, capfd):
     with pytest.raises(SystemExit, match="2"):
         main(words)
     assert len(capfd.readouterr().err.splitlines()) == 1
+
+
+def test_ctrl_c_inside_a_kernel_is_no_traceback(monkeypatch):
+    def as_numba_reports_it(*_):
+        raise SystemError("returned a result with an exception set") from KeyboardInterrupt()
+
+    monkeypatch.setattr("ros2_vistars.cli.info.run", as_numba_reports_it)
+    assert main(["info", "anything"]) == 130
