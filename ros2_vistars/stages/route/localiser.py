@@ -169,12 +169,15 @@ class Localiser:
 
     def _due(self) -> Track | None:
         """Return the track that most needs a look, after moving each to its compartment."""
-        due = []
-        for track in tuple(self._tracks):
-            if track.ticks >= 1 or (track.standing_looks and self.probability < SURE):
+        due = [
+            track
+            for track in self._tracks
+            if track.ticks >= 1 or (track.standing_looks and self.probability < SURE)
+        ]
+        for track in due:
+            if track in self._tracks:  # one that moved may have taken its compartment
                 self._move(track)
-                if track in self._tracks and track.faces_taught_view:
-                    due.append(track)
+        due = [track for track in due if track in self._tracks and track.faces_taught_view]
         if self.held in due and self.held and self.held.ticks >= 1.5:
             return self.held
         return max(due, key=lambda track: (track.ticks, track.standing_looks), default=None)
@@ -224,7 +227,8 @@ class Localiser:
         self.looked = track
         self._choose()
         assert track.last is not None
-        if track is not self.held and track.last.nats < 0 and not track.standing_looks:
+        is_rival = track is not self.held and track in self._tracks  # choosing may have dropped it
+        if is_rival and track.last.nats < 0 and not track.standing_looks:
             self._drop(track)
 
     def _choose(self) -> None:
