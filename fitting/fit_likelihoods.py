@@ -39,9 +39,9 @@ from ros2_vistars.stages.segmentation.likelihood import Network
 FIRST_SEED = 100_000  # far from any that the benchmark uses
 DRIVE_S = 3.5
 LOCAL_UNITS = (32, 16)
-CONTEXT_UNITS = (16, 8)
+CONTEXT_UNITS = (24, 12)
 # How common each class is in real rooms, against these, which are crowded with the rarer hazards.
-AS_COMMON = np.array([0.8, 0.5, 0.35, 0.4, 1.0])
+AS_COMMON = np.array([0.8, 0.45, 0.3, 0.4, 1.0])
 WEIGHT_DECAY = 0.1
 FREE = len(Kind)  # the class after the kinds of obstacle
 KEPT_OBSTACLES = 0.1  # neighbouring rays and looks say much the same, so a share is enough
@@ -131,8 +131,9 @@ def samples(
     """Yield a weighted choice of each look's ranges. An obstacle is taken to fill two of them."""
     config, rng, context = Config(), np.random.default_rng(seed), Context()
     gatherer = EvidenceGatherer(config.segmentation, config.robot, config.contours)
+    mismatch = rooms.Mismatches(seed)
     for look in looks:
-        seen = gatherer.gather(look.view, look.flow, look.motion)
+        seen = gatherer.gather(look.view, look.flow, mismatch(look.flow, look.motion))
         features, past = seen.features, np.arange(len(polar.FEET))[:, None] - look.foot
         chance = np.full(past.shape, 4 * KEPT_FLOOR)
         if local:
@@ -205,7 +206,7 @@ def main() -> None:
     """Fit roughly, to learn which floor is hard; then the local network; then its context."""
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("sensor", choices=("frames", "events"))
-    parser.add_argument("--drives", type=int, default=3000)
+    parser.add_argument("--drives", type=int, default=3100)
     parser.add_argument("--epochs", type=int, default=12)
     args = parser.parse_args()
     cv2.setNumThreads(1)
@@ -217,7 +218,8 @@ def main() -> None:
     seeds = range(FIRST_SEED, FIRST_SEED + args.drives)
     rough = fit(gathered(seeds[::10], None), LOCAL_UNITS, args.epochs)
     local = fit(gathered(seeds, rough), LOCAL_UNITS, args.epochs)
-    data = gathered(seeds[::3], local, in_context=True)
+    others = range(seeds.stop, seeds.stop + args.drives // 3)  # which the first has not seen
+    data = gathered(others, local, in_context=True)
     save(args.sensor, likelihood.Weights(local, fit(data, CONTEXT_UNITS, args.epochs), prior(data)))
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from ros2_vistars.core.camera import Lens
 from ros2_vistars.core.pose import Pose
-from ros2_vistars.core.records import Frame, Odometry
+from ros2_vistars.core.records import Flow, Frame, Odometry, SelfMotion
 from ros2_vistars.core.robot import Command
 from ros2_vistars.sim import furniture
 from ros2_vistars.sim.decor import Decor
@@ -168,7 +168,7 @@ def draw_scene(seed: int) -> Scene:
     """Return a room with a few things in front of the start."""
     rng = np.random.default_rng([seed, 20])
     decor, solids, holes = AnyDecor(rng, draw_rig(seed).mount.height_m), [], ()
-    has_drop, has_mover = rng.random(2) < (0.17, 0.2)
+    has_drop, has_mover = rng.random(2) < (0.22, 0.2)
     for _ in range(rng.integers(2) if has_drop or has_mover else rng.choice((0, 1, 1, 2, 2, 3, 5))):
         thing = rng.choice(list(THINGS), p=list(THINGS.values()))
         solids += thing(decor, _edge_on(rng) if rng.random() < 0.4 else _ahead(rng, 0.35, 1.4))
@@ -316,3 +316,28 @@ class PoorOdometry:
             spoilt.then(Pose(step.x_m * longer, step.y_m, step.yaw_rad * wider)),
         )
         return reading._replace(pose=self._last[1])
+
+
+class Mismatches:
+    """In two drives in five, some flow is matched wrongly, as blur and a carpet's weave cause."""
+
+    def __init__(self, seed: int) -> None:
+        self._rng = np.random.default_rng([seed, 25])
+        self._chance = self._rng.uniform(0.1, 0.6) * (self._rng.random() < 0.4)
+        self._jolt_rad = np.zeros(2)
+
+    def __call__(self, flow: Flow, motion: SelfMotion) -> SelfMotion:
+        """Return the motion, at times with wrong depths: in clumps, or everywhere after a jolt."""
+        rng, nearness = self._rng, motion.nearness.copy()
+        self._jolt_rad *= rng.random() < 0.4
+        self._jolt_rad += rng.normal(0, 0.008, 2) * (rng.random() < self._chance / 3)
+        if abs(forward_m := motion.travel_m[2]) > 0.005:
+            outward = flow.camera.rays(flow.xy) - motion.travel_m[:2] / forward_m
+            nearness += outward @ self._jolt_rad / ((outward**2).sum(axis=2) + 0.01) / forward_m
+        while rng.random() < self._chance:
+            row, column = rng.integers(nearness.shape)
+            rows, columns = rng.integers(1, np.array(nearness.shape) // 4 + 1)
+            clump = nearness[row : row + rows, column : column + columns]
+            factor = np.exp(rng.normal(0, 0.6) + rng.normal(0, 0.15, clump.shape))
+            clump *= np.where(rng.random(clump.shape) < 0.6, factor, 1)
+        return replace(motion, nearness=nearness)

@@ -36,7 +36,7 @@ class Kind(IntEnum):
 
 
 # An observation has a layer of evidence for each of the first three kinds. A mover's place counts
-# as an upright's. A fourth layer is a drop's again, as it would be judged close to a known drop.
+# as an upright's. A fourth says if a place lies beyond an edge, as judged close to a known drop.
 NEAR_DROP = 3
 LAYERS = 4
 
@@ -124,8 +124,11 @@ class Surroundings:
     seen_ahead_m: float  # how far straight ahead of the axle the floor is known to be clear
     clear_behind_m: float = 0.0  # how far straight back it is
     stalled: bool = False  # the robot is pushing against something unseen
-    # (cells, 2) just behind near obstacles, where the floor was never seen: their likely bulk
-    hidden_m: Floats = field(default_factory=lambda: np.empty((0, 2), np.float32))
+    # (points, 2) what the latest look saw so near that its foot is below the view
+    too_near_m: Floats = field(default_factory=lambda: np.empty((0, 2), np.float32))
     # (cells,) how long ago each obstacle was seen from close by; infinite if it never was
     checked_ago_s: Floats | None = None
+    # (points, 2) floor near a drop that has not been seen well enough to trust
+    doubtful_m: Floats = field(default_factory=lambda: np.empty((0, 2), np.float32))
     occupancy: Occupancy | None = None  # once a second
+    nearby: Occupancy | None = None  # a coarse part of it round the robot, as of the latest look

@@ -15,12 +15,11 @@ SIDE = 512  # cells, so the grid covers 12.8 m
 
 # A cell starts with the log-odds of each of an observation's layers. These fields follow.
 SEEN_FROM_M = LAYERS  # the range from which an obstacle was last seen there
-SEEN_ALONG_RAD = LAYERS + 1  # and the direction of that line of sight
+SEEN_ALONG_RAD = LAYERS + 1  # the direction in which flow last showed a drop there; else 0
 CHECKED_S = LAYERS + 2  # the time at which it was last seen from close by
 FLOOR_UNTIL_M = LAYERS + 3  # the robot's travel up to which it counts as seen floor
-HIDDEN = LAYERS + 4  # whether an obstacle has hidden it
-LISTED = LAYERS + 5  # whether it is in the list of occupied cells
-FIELDS = LAYERS + 6
+LISTED = LAYERS + 4  # whether it is in the list of occupied cells
+FIELDS = LAYERS + 5
 
 OCCUPIED = 1.0  # log-odds above which a cell is an obstacle
 CERTAIN = 4.0  # log-odds stay within this, so that a room can change

@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ros2_vistars.core.arrays import Floats, Ints
 from ros2_vistars.core.jit import kernel
@@ -19,17 +20,16 @@ _DROP = int(Kind.DROP)
 _MOST_OBSTACLES = 32768
 _RECENTRE_CELLS = 8  # the robot may move this far from the grid's middle before the grid follows
 _LOOKS_PER_S = 4.0  # a second of looks is worth about this many independent ones
-_NEAR_RADII = 3.6  # an obstacle's hidden bulk matters within this range, in robot radii
-_TRACK_RADII = 10.0  # how far the floor ahead and behind is checked
+_TRACK_RADII = 10.0  # how far the floor ahead and behind is checked, in robot radii
 _TRAIL_S = 2.0  # how long a mover's trail can be
 
 
-class Nearby(NamedTuple):
-    """What the grid says of the robot's immediate surroundings."""
+class Obstacles(NamedTuple):
+    """What the grid holds, as `Surroundings` describes it."""
 
-    ahead_m: float  # how far the robot's track is known to be floor
-    behind_m: float
-    hidden_m: Floats  # (cells, 2)
+    centres_m: Floats
+    checked_ago_s: Floats
+    doubtful_m: Floats
 
 
 class OccupancyGrid:
@@ -54,7 +54,12 @@ class OccupancyGrid:
         """Weigh one observation."""
         radius_m, weight = self._robot.radius_m, _LOOKS_PER_S * seen.since_s
         rays = update.Rays(
-            scan.bearing_rad, scan.obstacle_m, seen.range_m, seen.evidence, seen.blind_m
+            scan.bearing_rad,
+            scan.obstacle_m,
+            scan.free_m,
+            seen.range_m,
+            seen.evidence,
+            seen.blind_m,
         )
         crossing = update.cross(self._cells, self._slots, rays, look, radius_m)
         grid = (self._cells, self._percent, self._occupied, self._count)
@@ -72,27 +77,28 @@ class OccupancyGrid:
         """Forget the uprights on a mover's trail."""
         _erase(self._cells, self._occupied[: self._count], self._middle, mover)
 
-    def obstacles(self, faded: float, time_s: float) -> tuple[Floats, Floats]:
-        """Fade obstacles by a share of certainty. Return their centres and `checked_ago_s`."""
+    def obstacles(self, faded: float, time_s: float) -> Obstacles:
+        """Fade the obstacles by a share of their certainty, and return them."""
         grid = (self._cells, self._percent, self._occupied, self._count)
         self._count, centres_m, ago_s = _obstacles(grid, self._middle, faded, time_s)
-        presumed_m = drops.presumed_m(self._cells, self._occupied[: self._count], self._middle)
-        if not len(presumed_m):
-            return centres_m, ago_s
-        never_s = np.full(len(presumed_m), np.inf, np.float32)
-        return np.concatenate([centres_m, presumed_m]), np.concatenate([ago_s, never_s])
+        listed = self._occupied[: self._count]
+        missing_m, doubtful_m = drops.presumed_m(self._cells, listed, self._middle)
+        if len(missing_m):
+            centres_m = np.concatenate([centres_m, missing_m])
+            ago_s = np.concatenate([ago_s, np.full(len(missing_m), np.inf, np.float32)])
+        return Obstacles(centres_m, ago_s, doubtful_m)
 
-    def nearby(self, pose: Pose, travelled_m: float) -> Nearby:
-        """Mark the floor under the robot as seen, and return what lies close round it."""
+    def track_m(self, pose: Pose, travelled_m: float) -> tuple[float, float]:
+        """Mark the floor under the robot as seen. Return how far floor is known ahead and back."""
         at = (float(pose.x_m), float(pose.y_m), float(pose.yaw_rad))
         body = (self._robot.radius_m, self._robot.half_width_m)
-        return Nearby(*_nearby(self._cells, at, body, travelled_m))
+        return _track_m((self._cells, self._percent), at, body, travelled_m)
 
-    def occupancy(self) -> Occupancy:
-        """Return a copy of the whole grid."""
-        x, y = (middle - SIDE // 2 for middle in self._middle)
-        percent = np.roll(self._percent.reshape(SIDE, SIDE), (-y, -x), (0, 1))
-        return Occupancy((x * CELL_M, y * CELL_M), CELL_M, percent)
+    def occupancy(self, side: int = SIDE, every: int = 1) -> Occupancy:
+        """Return a square of the grid round its middle, with one in `every` of its cells."""
+        x, y = (middle - side * every // 2 for middle in self._middle)
+        percent = _window(self._percent, x, y, side, every)
+        return Occupancy((x * CELL_M, y * CELL_M), every * CELL_M, percent)
 
 
 def warm_up_grid(robot: RobotSettings) -> None:
@@ -105,6 +111,16 @@ def warm_up_grid(robot: RobotSettings) -> None:
 
 def _whole_cells(pose: Pose) -> tuple[int, int]:
     return math.floor(pose.x_m / CELL_M), math.floor(pose.y_m / CELL_M)
+
+
+@kernel
+def _window(percent: Ints, x: int, y: int, side: int, every: int) -> NDArray[np.int8]:
+    window = np.empty((side, side), np.int8)
+    for row in range(side):
+        line = percent[((y + row * every) & (SIDE - 1)) * SIDE :]
+        for column in range(side):
+            window[row, column] = line[np.uint32((x + column * every) & (SIDE - 1))]
+    return window
 
 
 @kernel
@@ -148,7 +164,7 @@ def _obstacles(
             found += 1
         else:
             percent[at] = 0 if cells[at, c.FLOOR_UNTIL_M] else -1
-        cells[at, c.LISTED] = max(log_odds(cells, at), cells[at, NEAR_DROP]) > OCCUPIED
+        cells[at, c.LISTED] = max(log_odds(cells, at), cells[at, NEAR_DROP] / 2) > OCCUPIED
         if cells[at, c.LISTED]:
             occupied[kept] = at
             kept += 1
@@ -156,24 +172,21 @@ def _obstacles(
 
 
 @kernel
-def _nearby(
-    cells: Floats, pose: tuple[float, float, float], body: tuple[float, float], travelled_m: float
-) -> tuple[float, float, Floats]:
-    (x_m, y_m, yaw_rad), (radius_m, half_width_m) = pose, body
+def _track_m(
+    grid: tuple[Floats, Ints],
+    pose: tuple[float, float, float],
+    body: tuple[float, float],
+    travelled_m: float,
+) -> tuple[float, float]:
+    (cells, percent), (x_m, y_m, yaw_rad), (radius_m, half_width_m) = grid, pose, body
     cos, sin = math.cos(yaw_rad), math.sin(yaw_rad)
-    span = int(_NEAR_RADII * radius_m / CELL_M)
-    hidden_m, found = np.empty(((span + 1) ** 2, 2), np.float32), 0
+    span = int(half_width_m / CELL_M)
     for row in range(-span, span + 1):
         for column in range(-span, span + 1):
-            at = index(x_m + column * CELL_M, y_m + row * CELL_M)
-            away2 = row * row + column * column
-            if away2 * CELL_M**2 < half_width_m**2:
-                cells[at, c.FLOOR_UNTIL_M], cells[at, c.HIDDEN] = travelled_m + c.FLOOR_KEPT_M, 0.0
+            if (row * row + column * column) * CELL_M**2 < half_width_m**2:
+                at = index(x_m + column * CELL_M, y_m + row * CELL_M)
+                cells[at, c.FLOOR_UNTIL_M], percent[at] = travelled_m + c.FLOOR_KEPT_M, 0
                 cells[at, _DROP] = cells[at, NEAR_DROP] = -c.CERTAIN
-            sampled = not (at & 1 or at & SIDE)  # one cell in four shows the bulk well enough
-            if sampled and cells[at, c.HIDDEN] and away2 < span * span:
-                hidden_m[found, 0], hidden_m[found, 1] = x_m + column * CELL_M, y_m + row * CELL_M
-                found += cells[at, c.FLOOR_UNTIL_M] <= travelled_m
 
     clear_m = [radius_m, radius_m]
     for end, sign in enumerate((1.0, -1.0)):
@@ -185,4 +198,4 @@ def _nearby(
             if known < 2:
                 break
             clear_m[end] += CELL_M
-    return clear_m[0], clear_m[1], hidden_m[:found]
+    return clear_m[0], clear_m[1]

@@ -3,20 +3,23 @@
 import numpy as np
 
 from ros2_vistars.core.looming import Looming
-from ros2_vistars.core.obstacles import Segments, Surroundings
+from ros2_vistars.core.obstacles import Occupancy, Segments, Surroundings
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.core.records import SelfMotion, View
 from ros2_vistars.core.robot import RobotSettings
-from ros2_vistars.stages.memory.grid import OccupancyGrid
+from ros2_vistars.stages.memory.grid import Obstacles, OccupancyGrid
 from ros2_vistars.stages.memory.movers import MoverTracker
 from ros2_vistars.stages.memory.settings import MemorySettings
 from ros2_vistars.stages.memory.update import Look
 
-_REACH_HEIGHTS = 14.0  # farther off, a pixel of floor spans too much range
+_REACH_HEIGHTS = 11.0  # farther off, a pixel of floor spans too much range
+_ADVANCE_HEIGHTS = 0.1  # flow over less travel than this gives no range
+_NOWHERE = np.empty((0, 2), np.float32)
 _STALL_S = 0.25  # the wheels must turn in vain for this long to count as a bump
 _BRAKED_M_S = 0.02  # time to contact that allows less than this has found what the grid missed
 _BRAKED_RADII = 1.4  # about this far ahead of the axle, in radii of the robot
 _MAP_PERIOD_S = 1.0  # between copies of the whole grid, which only people look at
+_NEARBY = (96, 2)  # the side and the spacing, in cells, of the part that the search reads
 _FADES = 2.0  # over `memory.fade_m`, log-odds decay through this many factors of e
 _LONGEST_STEP_S = 1.0
 
@@ -33,7 +36,9 @@ class MemoryStage:
     def _start_afresh(self, pose: Pose) -> None:
         self._pose, self._grid = pose, OccupancyGrid(self._robot, pose)
         self._tracker = MoverTracker(self._settings.coast_s, self._slowest_m_s)
-        self._obstacles = (np.empty((0, 2), np.float32), np.empty(0, np.float32))
+        self._obstacles = Obstacles(_NOWHERE, np.empty(0, np.float32), _NOWHERE)
+        self._too_near_m = _NOWHERE  # what the latest look saw below the floor in view
+        self._nearby: Occupancy | None = None
         self._time_s = self._mapped_s = self._stalled_s = 0.0
         self._travelled_m = self._faded_at_m = 0.0
 
@@ -58,17 +63,17 @@ class MemoryStage:
             ahead_m = self._robot.radius_m * (0.5 if stalled else _BRAKED_RADII)
             self._grid.bump(pose, ahead_m, self._time_s)
         if segments.observation:
-            self._observe(segments, motion.mount.height_m)
+            self._observe(segments, motion)
         if segments.observation or stalled or braked:
             faded = _FADES * (self._travelled_m - self._faded_at_m) / self._settings.fade_m
             self._obstacles = self._grid.obstacles(min(faded, 1.0), self._time_s)
-            self._faded_at_m = self._travelled_m
+            self._faded_at_m, self._nearby = self._travelled_m, self._grid.occupancy(*_NEARBY)
 
         occupancy = None
         if self._time_s >= self._mapped_s:
             occupancy, self._mapped_s = self._grid.occupancy(), self._time_s + _MAP_PERIOD_S
-        (obstacles_m, checked_ago_s), movers = self._obstacles, self._tracker.movers()
-        ahead_m, behind_m, hidden_m = self._grid.nearby(pose, self._travelled_m)
+        (obstacles_m, checked_ago_s, doubtful_m), movers = self._obstacles, self._tracker.movers()
+        ahead_m, behind_m = self._grid.track_m(pose, self._travelled_m)
         return Surroundings(
             pose,
             obstacles_m,
@@ -76,16 +81,25 @@ class MemoryStage:
             ahead_m,
             behind_m,
             stalled,
-            hidden_m,
+            self._too_near_m,
             checked_ago_s,
+            doubtful_m,
             occupancy,
+            self._nearby,
         )
 
-    def _observe(self, segments: Segments, height_m: float) -> None:
+    def _observe(self, segments: Segments, motion: SelfMotion) -> None:
         assert segments.observation is not None
+        height_m, scan = motion.mount.height_m, segments.scan
         camera = self._pose.then(Pose(segments.scan.forward_m))
         reach_m = min(self._settings.reach_m, _REACH_HEIGHTS * height_m)
-        look = Look(*map(float, camera), self._time_s, self._travelled_m, reach_m)
+        advances = bool(abs(motion.travel_m[2]) > _ADVANCE_HEIGHTS * height_m)
+        look = Look(*map(float, camera), self._time_s, self._travelled_m, reach_m, advances)
+        self._too_near_m = _NOWHERE
+        if (too_near := scan.free_m < segments.observation.blind_m[0]).any():
+            angle_rad, range_m = scan.bearing_rad[too_near], scan.free_m[too_near]
+            points = camera.to_world(range_m * np.cos(angle_rad), range_m * np.sin(angle_rad))
+            self._too_near_m = np.column_stack(points).astype(np.float32)
         self._grid.add(segments.scan, segments.observation, look)
         objects = [seen for seen in segments.objects if seen.range_m < self._settings.reach_m]
         self._tracker.see(objects, camera, segments.observation.since_s)

@@ -13,12 +13,20 @@ from ros2_vistars.stages.memory.cells import CELL_M, OCCUPIED, index, log_odds
 
 _STEP_M = 0.8 * CELL_M  # along a ray, so that no cell is stepped over
 _AGREEMENT = 1.3  # however many looks agree, they make a cell at most this much surer than one
-_BULK_RADII = 3.0  # an obstacle is presumed to be this deep, in robot radii
-_CLOSE_RADII = 6.0  # a look from within this range shows whether the robot fits through a gap
+_BEHIND_RADII = 3.0  # a ray is followed this far behind its end, in robot radii
+_CLOSE_RADII = 7.0  # a look from within this range shows whether the robot fits through a gap
+_CLOSE_BLINDS = 1.6  # or, for a high camera, from within this many times the nearest floor in view
 _FOOT_MARGIN = 1.3  # a foot can be missed this far beyond the nearest floor in view, as a factor
+_SEEN_OVER = -2.0  # the evidence against an upright below the view, if floor shows beyond it
+_UNRANGED = 0.8  # where a thing with neither foot nor flow goes, as a share of the nearest floor
+_UNRANGED_EVIDENCE = 2.0
+_SEEN_FLOOR = -0.4  # evidence below this shows that a cell was really in view
+_SPREAD = 0.75  # the evidence for an obstacle starts at about this share of its range
 _CLOSER = 0.8  # a look from this share of the range places an obstacle clearly better
 _SUPERSEDED = 0.7  # what each such look leaves of the older, rougher place behind it
 _TALL_SHARE = 0.5  # a look that misses an upright's foot still counts for this much against it
+_CHECKED_SHARE = 0.15  # and for this much, if the upright was seen from close by
+_AT_REST = 0.05  # a look with no flow counts for this, against what flow or a close look showed
 _RANGE, _BEARING = LAYERS, LAYERS + 1  # columns that follow the evidence for a crossed cell
 
 
@@ -31,6 +39,7 @@ class Look(NamedTuple):
     time_s: float  # since the grid was made
     travelled_m: float
     reach_m: float
+    advances: bool  # so that flow can range a thing whose foot is below the view
 
 
 class Rays(NamedTuple):
@@ -38,6 +47,7 @@ class Rays(NamedTuple):
 
     bearing_rad: Floats
     obstacle_m: Floats
+    free_m: Floats
     range_m: Floats
     evidence: Floats
     blind_m: tuple[float, ...]
@@ -48,15 +58,18 @@ def _first_step(cells: Floats, rays: Rays, ray: int, look: Look) -> int:
     """Return the step along a ray from which its evidence counts.
 
     A thing whose foot is below the view has no exact range. If the grid already holds an obstacle
-    that it could be, the look adds nothing in front of that.
+    that it could be, the look adds nothing in front of that. If not, it goes at its median range,
+    or with no flow, nearly as far off as it can be, so that it shuts no way that is open.
     """
     first, angle_rad = int(rays.range_m[0] / _STEP_M), look.yaw_rad + rays.bearing_rad[ray]
-    if rays.obstacle_m[ray] < rays.blind_m[0]:
-        dx_m, dy_m = _STEP_M * math.cos(angle_rad), _STEP_M * math.sin(angle_rad)
-        for step in range(first, int(_FOOT_MARGIN * rays.blind_m[0] / _STEP_M)):
-            if log_odds(cells, index(look.x_m + step * dx_m, look.y_m + step * dy_m)) > OCCUPIED:
-                return step
-    return first
+    if rays.free_m[ray] > rays.blind_m[0]:
+        return first
+    dx_m, dy_m = _STEP_M * math.cos(angle_rad), _STEP_M * math.sin(angle_rad)
+    for step in range(first, int(_FOOT_MARGIN * rays.blind_m[0] / _STEP_M)):
+        if log_odds(cells, index(look.x_m + step * dx_m, look.y_m + step * dy_m)) > OCCUPIED:
+            return step
+    nearest_m = 0.0 if look.advances else _UNRANGED * rays.blind_m[0]
+    return max(first, int(max(rays.free_m[ray], nearest_m) / _STEP_M))
 
 
 @kernel
@@ -76,13 +89,15 @@ def cross(
     for ray, bearing_rad in enumerate(rays.bearing_rad):
         angle_rad, obstacle_m = look.yaw_rad + bearing_rad, rays.obstacle_m[ray]
         dx, dy = math.cos(angle_rad), math.sin(angle_rad)
-        for step in range(_first_step(cells, rays, ray, look), steps):
+        first = _first_step(cells, rays, ray, look)
+        is_moved = rays.free_m[ray] < first * _STEP_M
+        obstacle_m = first * _STEP_M if is_moved else obstacle_m
+        for step in range(first, steps):
             along_m = step * _STEP_M
             at = index(look.x_m + along_m * dx, look.y_m + along_m * dy)
             if obstacle_m < along_m:
-                if along_m > obstacle_m + _BULK_RADII * radius_m:
+                if along_m > obstacle_m + _BEHIND_RADII * radius_m:
                     break
-                cells[at, c.HIDDEN] = 1.0
                 if along_m < _CLOSER * cells[at, c.SEEN_FROM_M] < math.inf:
                     cells[at, 0] = min(cells[at, 0], _SUPERSEDED * cells[at, 0])
             slot = slots[at]
@@ -92,9 +107,18 @@ def cross(
                 seen[slot, _RANGE], seen[slot, _BEARING] = along_m, angle_rad
                 for layer in range(LAYERS):
                     seen[slot, layer] = -math.inf
+            # The evidence for a ray's end is spread over several ranges, but the thing is at one.
+            is_beside = along_m > _SPREAD * obstacle_m and abs(along_m - obstacle_m) > CELL_M
+            most = 0.0 if is_beside else math.inf
             for foot in range(nearest[step], max(nearest[step + 1], nearest[step] + 1)):
                 for layer in range(LAYERS):
-                    seen[slot, layer] = max(seen[slot, layer], evidence[foot, layer, ray])
+                    seen[slot, layer] = max(
+                        seen[slot, layer], min(evidence[foot, layer, ray], most)
+                    )
+            if is_moved and step <= first + 1:
+                seen[slot, 0] = max(seen[slot, 0], _UNRANGED_EVIDENCE)
+            if along_m < rays.blind_m[0] < rays.free_m[ray] / _FOOT_MARGIN:
+                seen[slot, 0] = min(seen[slot, 0], _SEEN_OVER)
     return crossed[:found], seen[:found]
 
 
@@ -105,6 +129,26 @@ def _updated(before: float, evidence: float, weight: float) -> float:
     if evidence > 0:
         return max(before, min(max(before, 0.0) + weight * evidence, bound))
     return min(before, max(before + weight * evidence, bound))
+
+
+@inlined
+def _trust(
+    cells: Floats, at: int, layer: int, blinds: float, along_m: float, advances: bool
+) -> float:
+    """Return how much a look counts that sees nothing at a cell, `blinds` blind ranges away.
+
+    What was seen from farther away may since have left the view, over its top or bottom.
+    """
+    share = 1.0
+    if blinds < 1 and (layer == NEAR_DROP or along_m < cells[at, c.SEEN_FROM_M] - CELL_M):
+        share = (
+            0.0
+            if layer
+            else blinds**2 * (_CHECKED_SHARE if cells[at, c.CHECKED_S] else _TALL_SHARE)
+        )
+    if not advances and (layer or cells[at, c.CHECKED_S]):
+        share *= _AT_REST
+    return share
 
 
 @kernel
@@ -121,23 +165,22 @@ def weigh(
     for slot, at in enumerate(crossed):
         along_m = seen[slot, _RANGE]
         for layer in range(LAYERS):
-            # What was seen from farther away may since have left the view, over its top or bottom.
-            in_view = along_m > min(blind_m[layer], cells[at, c.SEEN_FROM_M] - CELL_M)
-            share = 1.0 if seen[slot, layer] > 0 or in_view else 0.0
-            if not (share or layer or cells[at, c.CHECKED_S]):
-                share = _TALL_SHARE * (along_m / blind_m[0]) ** 2
+            share = 1.0
+            if seen[slot, layer] < 0 or layer == NEAR_DROP:
+                share = _trust(cells, at, layer, along_m / blind_m[layer], along_m, look.advances)
             cells[at, layer] = _updated(cells[at, layer], seen[slot, layer], share * weight)
         if log_odds(seen, slot) > OCCUPIED / _AGREEMENT:
             cells[at, c.SEEN_FROM_M] = along_m
-            if along_m < _CLOSE_RADII * radius_m:
+            if blind_m[0] < along_m < max(_CLOSE_RADII * radius_m, _CLOSE_BLINDS * blind_m[0]):
                 cells[at, c.CHECKED_S] = look.time_s
-        if seen[slot, NEAR_DROP] > 0:
+        if seen[slot, NEAR_DROP] > 0 and look.advances:
             cells[at, c.SEEN_ALONG_RAD] = seen[slot, _BEARING]
-        if max(log_odds(cells, at), cells[at, NEAR_DROP]) > OCCUPIED:
+        if max(log_odds(cells, at), cells[at, NEAR_DROP] / 2) > OCCUPIED:
             count = c.add_to_list(cells, occupied, count, at)
         if log_odds(cells, at) > OCCUPIED:
             cells[at, c.FLOOR_UNTIL_M] = 0.0
-        elif log_odds(cells, at) <= 0 and seen[slot, 0] < 0 and along_m > blind_m[0]:
-            cells[at, c.FLOOR_UNTIL_M] = look.travelled_m + c.FLOOR_KEPT_M
-            cells[at, c.HIDDEN], percent[at] = 0.0, 0
+        elif log_odds(cells, at) <= 0 and seen[slot, 0] < _SEEN_FLOOR:
+            percent[at] = 0 if cells[at, NEAR_DROP] < OCCUPIED else -1
+            if along_m > blind_m[0]:
+                cells[at, c.FLOOR_UNTIL_M] = look.travelled_m + c.FLOOR_KEPT_M
     return count

@@ -63,7 +63,7 @@ class Navigator:
             ago_s = around.checked_ago_s
             ago_s = np.zeros(len(around.obstacles_m)) if ago_s is None else ago_s
             confirmed = ago_s <= stamp_s - self._started_s
-            self.way = self._search(around.obstacles_m, confirmed, around.pose, goal_m)
+            self.way = self._search(around, confirmed, goal_m)
             self._goal_m, self._searched_s = goal_m, stamp_s
         return self._follow(around.pose.distance_m(*goal_m), stamp_s, around, doing)
 

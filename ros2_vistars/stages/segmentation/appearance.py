@@ -15,6 +15,7 @@ from ros2_vistars.stages.segmentation import channels, polar
 from ros2_vistars.stages.segmentation.polar import RAYS, ROWS
 
 _BLACK = np.float32(8)  # grey levels added before a logarithm, so that the dark is not all noise
+_CLIPPING = np.float32(225)  # above this grey level, a cell is partly clipped
 _CLEAR_STEP = np.float32(0.22)  # in log brightness and colour, over two rows: a surface's end
 _DIPS = polar.DIPS.astype(np.float32)
 _BINS = 32  # on each axis of a histogram
@@ -30,6 +31,7 @@ _LESSON_CELLS = 400.0  # so many cells of confirmed floor count as much as all e
 _FASTEST_LEARNING = 0.25  # the largest share of a histogram that one look replaces
 _NEAREST_ROWS = 4  # with no flow to say so, the lowest rows of the view are the likeliest floor
 _NEAREST_WEIGHT = 0.05  # and each of their cells counts for this, against 1 for flow's
+_AT_REST = 0.1  # times this while the robot does not advance, since it may be facing a wall
 
 
 class Appearance:
@@ -40,7 +42,9 @@ class Appearance:
         self._floor = np.zeros((_BINS, _BINS, 2), np.float32)
         self._before = np.zeros((2, ROWS, RAYS), np.float32)
 
-    def describe(self, planes: Floats, noise: float, turned_rays: float, out: Floats) -> None:
+    def describe(
+        self, planes: Floats, noise: float, turned_rays: float, advances: bool, out: Floats
+    ) -> None:
         """Write the channels of `polar.sample`'s planes to `out`, whose flow channels are ready.
 
         `noise` is in grey levels. `turned_rays` is the turn to the left since the last call.
@@ -50,7 +54,7 @@ class Appearance:
         _describe(planes, logs, self._faintest, out)
         _find_tops(out)
         _compare(out, self._before, turned_rays)
-        bins, lesson, cells = _lesson(out)
+        bins, lesson, cells = _lesson(out, _NEAREST_WEIGHT * (1.0 if advances else _AT_REST))
         share = min(cells / (cells + _LESSON_CELLS), _FASTEST_LEARNING)
         if not self._floor.any():
             share = 1.0
@@ -84,6 +88,9 @@ def _describe(planes: Floats, logs: Floats, faintest: float, out: Floats) -> Non
         for ray in range(RAYS):
             least = np.float32(faintest) * (np.float32(0.5) + grey[row, ray] / np.float32(160))
             step = _saturated(grey[row, ray] - grey[above, ray], least)
+            out[channels.CLIPPED, row, ray] = max(grey[row, ray] - _CLIPPING, np.float32(0)) / (
+                255 - _CLIPPING
+            )
             out[channels.STEP, row, ray] = step * seen[above, ray]
         for ray in range(RAYS):
             right = max(ray - 1, 0) if seen[row, max(ray - 1, 0)] else ray
@@ -140,7 +147,7 @@ def _compare(out: Floats, before: Floats, turned_rays: float) -> None:
 
 
 @kernel
-def _lesson(out: Floats) -> tuple[Bytes, Floats, float]:
+def _lesson(out: Floats, nearest_weight: float) -> tuple[Bytes, Floats, float]:
     """Return each cell's bins (4, ROWS, RAYS), this look's floor histograms, and their weight."""
     bins = np.empty((len(_AXES), ROWS, RAYS), np.uint8)
     for axis, (channel, lowest, per_unit) in enumerate(_AXES):
@@ -154,7 +161,7 @@ def _lesson(out: Floats) -> tuple[Bytes, Floats, float]:
         for row in range(ROWS - 1, polar.FEET[-1], -1):
             if out[channels.SEEN, row, ray]:
                 weight = out[channels.ON_FLOOR, row, ray]
-                weight += _NEAREST_WEIGHT * (rows_up < _NEAREST_ROWS)
+                weight += nearest_weight * (rows_up < _NEAREST_ROWS)
                 lesson[bins[0, row, ray], bins[1, row, ray], 0] += weight
                 lesson[bins[2, row, ray], bins[3, row, ray], 1] += weight
                 cells, rows_up = cells + weight, rows_up + 1

@@ -30,7 +30,8 @@ _PASSED_ON = np.array(first.FOR_CONTEXT)
 _RANGES = 1 / FOOT_DIPS
 _FEET_PER_HEIGHT = (1 / np.gradient(_RANGES)).astype(np.float32)
 _POOLED_CARRIED = 3 * _KINDS + WIDTH  # where that feature is; those along the ray follow
-COUNT = _POOLED_CARRIED + 11
+_FILLED = _POOLED_CARRIED + 5  # and then four that are filled in from the sides
+COUNT = _FILLED + 4 + len(_PASSED_ON)
 
 
 class Context:
@@ -49,8 +50,9 @@ class Context:
             log_odds, odds, features, self._carried, bearings, back, kept
         )
         standing = out[:, _KINDS + Kind.UPRIGHT] + out[:, _KINDS + Kind.OVERHANG]
-        out[:, -6:-4] = fill_in(standing, first.borders(features))
-        out[:, -4:] = features[:, _PASSED_ON]
+        out[:, _FILLED : _FILLED + 2] = fill_in(standing, first.borders(features))
+        out[:, _FILLED + 2 : _FILLED + 4] = first.between_legs(features, standing)
+        out[:, _FILLED + 4 :] = features[:, _PASSED_ON]
         return out
 
 

@@ -18,6 +18,7 @@ from ros2_vistars.stages.segmentation.body import OwnBody
 from ros2_vistars.stages.segmentation.settings import SegmentationSettings
 
 _EDGES_NOISE = 4.0  # grey levels, in an event camera's image of edges
+_ADVANCE = 0.02  # in camera heights: less travel between two looks is standing or turning
 _GREY_ALIKE = 2.0  # a picture whose red and blue differ by less than this is from a grey camera
 
 
@@ -69,7 +70,9 @@ class EvidenceGatherer:
         has_colour = cv2.norm(picture[polar.RED], picture[polar.BLUE], cv2.NORM_INF) > _GREY_ALIKE
         body_rows = self._body.hide(planes, picture, step.yaw_rad)
         noise = noise_level(view.image) if view.is_brightness else _EDGES_NOISE
-        self._appearance.describe(picture, noise, step.yaw_rad / ray_rad, planes)
+        self._appearance.describe(
+            picture, noise, step.yaw_rad / ray_rad, step.x_m > _ADVANCE, planes
+        )
         if self._contours.method != STEPS and view.is_brightness:
             drawn = contour_map(view.image, self._contours.method, self._contours.faintest)
             drawn = np.asarray(cv2.dilate(drawn, np.ones((3, 3), np.uint8)), np.uint8)

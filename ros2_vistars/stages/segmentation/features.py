@@ -73,6 +73,7 @@ FEATURES = (
     *_each(SIZE, c.SLOPE, "sky upper middle lower* base apron"),
     *_each(SIZE, c.RIDGE, "upper middle lower base apron", 0.5),
     *_each(MEAN, c.TOP, "base_top* apron_rest", 0.4),
+    *_each(MEAN, c.CLIPPED, "lower base"),
     *_each(MEAN, c.CHANGE, "middle* floor", 0.3),
     *_each(MEAN, c.FLOOR_GREY, "upper middle lower* base apron"),
     *_each(MEAN, c.FLOOR_COLOUR, "middle lower base apron"),
@@ -125,6 +126,9 @@ LASTING = (
     _index(c.SUNKEN, "base", SUM),
 )
 BORDERS = _index(c.SLOPE, "sky", SIZE)  # upright edges at the camera's height, which bound a face
+_LEVEL_EDGE = _index(c.STEP, "horizon", SUM) + 1  # an edge at that height, over several rays
+_LEG_RIDGE = _index(c.RIDGE, "upper", SIZE)  # something narrow that reaches up to that height
+_LEG_SLOPE = _index(c.SLOPE, "upper", SIZE)
 # When the self-motion is wrong, flow misleads everywhere at once. These shares of the view show it.
 _OVERALL = (c.ON_FLOOR, c.RAISED, c.SUNKEN, c.ASTRAY)
 _OF_FEATURES = len(FEATURES) + sum(feature.pooled for feature in FEATURES)
@@ -133,7 +137,8 @@ COUNT = _OF_FEATURES + 3 * parallax.SUPPORTS + len(Circumstances._fields) + len(
 
 # The features that say how far the context should be trusted over this look.
 FOR_CONTEXT = (
-    _index(c.STEP, "horizon", SUM) + 1,
+    _LEVEL_EDGE,
+    _index(c.TEXTURE, "sky", MEAN),
     _index(c.SEEN, "apron", SHARE),
     _OF_FEATURES + 3 * parallax.SUPPORTS,  # the baseline
     _OF_FEATURES + 3 * parallax.SUPPORTS + len(Circumstances._fields),  # the range
@@ -146,6 +151,16 @@ def measure(planes: Floats, support: Floats, now: Circumstances) -> Floats:
     raised = support[parallax.HIGH] + support[parallax.OVER]
     features[:, -2:] = fill_in(raised / (raised + 2), borders(features))
     return features
+
+
+def between_legs(features: Floats, standing: Floats) -> Floats:
+    """Spread (feet, RAYS) from legs, along an edge at the camera's height that they hold up.
+
+    Such an edge has no flow, and a blank sofa above it has none either. Only its legs range it.
+    """
+    leg = np.minimum(features[:, _LEG_RIDGE] + features[:, _LEG_SLOPE], 1)
+    no_edge = np.maximum(1 - 2 * features[0, _LEVEL_EDGE], 0)
+    return fill_in(standing * leg, np.maximum(borders(features), no_edge))
 
 
 def borders(features: Floats) -> Floats:

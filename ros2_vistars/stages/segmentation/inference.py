@@ -21,8 +21,10 @@ OBSTACLE, FREE, SIGMA, KIND, MOVING = range(5)
 _KINDS = len(Kind)
 _UPRIGHT, _OVERHANG, _DROP, _MOVER = map(int, Kind)
 _LIKELY = math.log(0.08)  # log-odds above these are evidence of an obstacle
-_UNLIKELY = -1.0  # and log-odds this far below the prior are evidence of floor
-_WARY = np.float32(15)  # close to a known drop, another is this many times as likely
+# Log-odds this far below each kind's prior are evidence of floor. The later kinds are easily missed.
+_UNLIKELY = (-0.3, -0.8, -1.2)
+_WARY = np.float32(40)  # close to a known drop, another is this many times as likely
+_SUREST = np.float32(2.0)  # the most evidence that one look gives in that layer
 _NEIGHBOURS = 2  # an obstacle's range may be spread over this many feet to each side
 _PLACED = 0.45  # and so much of the probability must lie there, or the ray's end is unknown
 
@@ -63,26 +65,25 @@ def _walk_out(
     Evidence counts as far as the ray is free up to it. The two `against` arrays are logarithms.
     """
     feet, nought = len(odds), np.float32(0)
-    chances = np.ones((2, feet + 1, RAYS), np.float32)  # of being free: anywhere, and near a drop
+    free, passed = np.ones((feet + 1, RAYS), np.float32), np.zeros(RAYS, np.float32)
     evidence = np.empty((feet, LAYERS, RAYS), np.float32)
     for foot in range(feet):
         for ray in range(RAYS):
             against = np.float32(1)
             for kind in range(_KINDS):
                 against += odds[foot, kind, ray]
-            wary = against + _WARY * odds[foot, _DROP, ray]
-            chances[0, foot + 1, ray] = chances[0, foot, ray] / against
-            chances[1, foot + 1, ray] = chances[1, foot, ray] / wary
-        for layer in range(LAYERS):
-            kind, is_wary = min(layer, _DROP), int(layer == NEAR_DROP)
-            before, after = chances[is_wary, foot], chances[is_wary, foot + 1]
-            likely = np.float32(_LIKELY - is_wary * math.log(_WARY))
-            unlikely = np.float32(prior[kind] + _UNLIKELY)
+            free[foot + 1, ray] = free[foot, ray] / against
+            passed[ray] += odds[foot, _DROP, ray] * free[foot + 1, ray]  # the chance of an edge
+            wary = _WARY * passed[ray]
+            in_view = free[foot + 1, ray] + passed[ray]
+            evidence[foot, NEAR_DROP, ray] = _SUREST * (wary - 1) / (wary + 1) * in_view * in_view
+        for kind in range(NEAR_DROP):
+            likely, unlikely = np.float32(_LIKELY), np.float32(prior[kind] + _UNLIKELY[kind])
             for ray in range(RAYS):
-                for_it = max(against_all[foot, kind, ray] - likely, nought) * before[ray]
+                for_it = max(against_all[foot, kind, ray] - likely, nought) * free[foot, ray]
                 against_it = min(against_floor[foot, kind, ray] - unlikely, nought)
-                evidence[foot, layer, ray] = for_it + against_it * after[ray] * after[ray]
-    return chances[0], evidence
+                evidence[foot, kind, ray] = for_it + against_it * free[foot + 1, ray] ** 2
+    return free, evidence
 
 
 @kernel

@@ -48,7 +48,7 @@ class SteeringStage:
         settings, robot = self._settings, self._robot
         x_m, y_m, yaw_rad = map(float, around.pose)
         within_m = settings.lookahead_m + robot.radius_m
-        solid_m = np.concatenate([around.obstacles_m, around.hidden_m])
+        solid_m = np.concatenate([around.obstacles_m, around.too_near_m])
         points_m = obstacles.near_by(solid_m, (x_m, y_m, yaw_rad), within_m)
         encounters = [Encounter(mover, around.pose, robot.radius_m) for mover in around.movers]
         passing = [each for each in encounters if each.passes_by()]

@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from ros2_vistars.core.obstacles import Kind, Mover, Observation, Scan, SeenObject
+from ros2_vistars.core.obstacles import NEAR_DROP, Kind, Mover, Observation, Scan, SeenObject
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.core.robot import RobotSettings
 from ros2_vistars.stages.memory.cells import CELL_M
@@ -25,11 +25,18 @@ class Robot:
         evidence, foot = np.zeros((40, 4, 48), np.float32), np.searchsorted(RANGES_M, at_m)
         evidence[:foot], evidence[foot : foot + 1, kind] = floor, strength
         obstacle_m = np.full(48, at_m if foot < 40 else np.nan, np.float32)
-        scan = Scan(0.0, BEARINGS, obstacle_m, obstacle_m, obstacle_m, np.full(48, Kind.UPRIGHT))
+        scan = Scan(
+            0.0,
+            BEARINGS,
+            obstacle_m,
+            np.fmin(obstacle_m, 1.6),
+            obstacle_m,
+            np.full(48, Kind.UPRIGHT),
+        )
         self.grid.follow(self.pose)
         for _ in range(times):
             self.time_s += 0.1
-            look = Look(*map(float, self.pose), self.time_s, 0.0, 1.5)
+            look = Look(*map(float, self.pose), self.time_s, 0.0, 1.5, True)
             self.grid.add(scan, Observation(RANGES_M, evidence, BLIND_M, 0.1), look)
         return self.grid.obstacles(0.0, self.time_s)[0] - self.pose[:2]
 
@@ -62,13 +69,22 @@ def test_what_has_left_the_view_is_kept_unless_it_was_seen_from_there(kind, rang
     assert len(hand.look(at_m=range_m, kind=kind)) and not len(hand.look())
 
 
-def test_only_seen_floor_is_free_and_the_unseen_back_of_an_obstacle_is_presumed_solid():
+def test_unseen_floor_behind_a_drop_is_missing_close_to_it_and_doubtful_beyond():
+    robot = Robot(Pose(0.0, 0.0, 0.1))
+    solid_m = robot.look(at_m=0.6, kind=[Kind.DROP, NEAR_DROP]) @ (1, 1j)
+    doubtful_m = robot.grid.obstacles(0.0, robot.time_s).doubtful_m @ (1, 1j)
+    assert 0.85 < np.abs(solid_m).max() < 1.1 and 1.2 < np.abs(doubtful_m).max() < 1.5
+    assert np.abs(solid_m[np.abs(np.angle(solid_m) - 0.1) < 0.4]).min() > 0.55
+
+
+def test_only_seen_floor_is_free():
     robot = Robot()
-    assert robot.grid.nearby(Pose(), 0.0).ahead_m == RobotSettings().radius_m
+    assert robot.grid.track_m(Pose(), 0.0)[0] == RobotSettings().radius_m
     robot.look(at_m=0.8)
-    assert robot.grid.nearby(Pose(0.4), 0.4).ahead_m == pytest.approx(0.4, abs=0.06)
-    hidden_m = robot.grid.nearby(Pose(0.6), 0.6).hidden_m
-    assert len(hidden_m) and (np.hypot(*hidden_m.T) > 0.75).all()
+    assert robot.grid.track_m(Pose(0.4), 0.4)[0] == pytest.approx(0.4, abs=0.06)
+    (x_m, y_m), cell_m, percent = robot.grid.occupancy()
+    ahead = percent[round(-y_m / cell_m), round(-x_m / cell_m) :]
+    assert ahead[round(0.6 / cell_m)] == 0 and ahead[round(1.0 / cell_m)] == -1
 
 
 def test_the_grid_forgets_what_falls_behind_it_and_never_wraps_it_round():

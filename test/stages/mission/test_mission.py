@@ -138,7 +138,9 @@ def test_a_penned_robot_ends_blocked_and_never_reverses_blind(behind_m, backs):
 
 
 def search(obstacles_m, pose, goal_m):
-    return Searcher(0.125, 0.2)(obstacles_m, np.zeros(len(obstacles_m), bool), pose, goal_m)
+    return Searcher(0.125, 0.2)(
+        Surroundings(pose, obstacles_m, (), 0.0), np.zeros(len(obstacles_m), bool), goal_m
+    )
 
 
 def test_the_way_out_of_a_dead_end_leads_back():
