@@ -42,6 +42,8 @@ LOCAL_UNITS = (32, 16)
 CONTEXT_UNITS = (24, 12)
 # How common each class is in real rooms, against these, which are crowded with the rarer hazards.
 AS_COMMON = np.array([0.8, 0.45, 0.3, 0.4, 1.0])
+# Events often show nothing at all, and the prior then decides. It must not fill an open room.
+EVENTS_RARER = 0.4
 WEIGHT_DECAY = 0.1
 FREE = len(Kind)  # the class after the kinds of obstacle
 KEPT_OBSTACLES = 0.1  # neighbouring rays and looks say much the same, so a share is enough
@@ -193,6 +195,9 @@ def fit(data: Samples, hidden_units: tuple[int, int], epochs: int) -> Network:
 
 def save(sensor: str, weights: likelihood.Weights) -> None:
     """Write the weights where the package reads them."""
+    if sensor == "events":
+        weights.in_context.last[:, -1] += np.log(EVENTS_RARER)
+        weights.prior[:] += np.log(EVENTS_RARER)
     path = Path(likelihood.__file__).with_name(f"{sensor}.npz")
     np.savez(path, *weights.local, *weights.in_context, weights.prior)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ros2_vistars.core.arrays import Floats, Ints
+from ros2_vistars.core.arrays import Floats, Ints, Mask
 from ros2_vistars.core.jit import kernel
 from ros2_vistars.core.obstacles import LAYERS, NEAR_DROP, Kind, Mover, Observation, Occupancy, Scan
 from ros2_vistars.core.pose import Pose
@@ -50,20 +50,16 @@ class OccupancyGrid:
             _wipe(self._cells, self._percent, self._middle, middle)
             self._middle = middle
 
-    def add(self, scan: Scan, seen: Observation, look: Look) -> None:
-        """Weigh one observation."""
+    def add(self, scan: Scan, seen: Observation, look: Look) -> Mask:
+        """Weigh one observation. Return the rays that end at something below the view."""
         radius_m, weight = self._robot.radius_m, _LOOKS_PER_S * seen.since_s
-        rays = update.Rays(
-            scan.bearing_rad,
-            scan.obstacle_m,
-            scan.free_m,
-            seen.range_m,
-            seen.evidence,
-            seen.blind_m,
-        )
+        too_near = update.too_near(scan, seen)
+        ends = (scan.bearing_rad, scan.obstacle_m, scan.free_m, too_near)
+        rays = update.Rays(*ends, seen.range_m, seen.evidence, seen.blind_m)
         crossing = update.cross(self._cells, self._slots, rays, look, radius_m)
         grid = (self._cells, self._percent, self._occupied, self._count)
         self._count = update.weigh(grid, crossing, seen.blind_m, look, weight, radius_m)
+        return too_near
 
     def bump(self, pose: Pose, ahead_m: float, time_s: float) -> None:
         """Remember something unseen across the robot's path, which only a look from afar clears."""

@@ -96,11 +96,10 @@ class MemoryStage:
         advances = bool(abs(motion.travel_m[2]) > _ADVANCE_HEIGHTS * height_m)
         look = Look(*map(float, camera), self._time_s, self._travelled_m, reach_m, advances)
         self._too_near_m = _NOWHERE
-        if (too_near := scan.free_m < segments.observation.blind_m[0]).any():
+        if (too_near := self._grid.add(scan, segments.observation, look)).any():
             angle_rad, range_m = scan.bearing_rad[too_near], scan.free_m[too_near]
             points = camera.to_world(range_m * np.cos(angle_rad), range_m * np.sin(angle_rad))
             self._too_near_m = np.column_stack(points).astype(np.float32)
-        self._grid.add(segments.scan, segments.observation, look)
         objects = [seen for seen in segments.objects if seen.range_m < self._settings.reach_m]
         self._tracker.see(objects, camera, segments.observation.since_s)
         for mover in self._tracker.movers():

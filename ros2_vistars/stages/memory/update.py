@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ros2_vistars.core.arrays import Floats, Ints
+from ros2_vistars.core.arrays import Floats, Ints, Mask
 from ros2_vistars.core.jit import inlined, kernel
-from ros2_vistars.core.obstacles import LAYERS, NEAR_DROP
+from ros2_vistars.core.obstacles import LAYERS, NEAR_DROP, Observation, Scan
 from ros2_vistars.stages.memory import cells as c
 from ros2_vistars.stages.memory.cells import CELL_M, OCCUPIED, index, log_odds
 
@@ -19,7 +19,8 @@ _CLOSE_BLINDS = 1.6  # or, for a high camera, from within this many times the ne
 _FOOT_MARGIN = 1.3  # a foot can be missed this far beyond the nearest floor in view, as a factor
 _SEEN_OVER = -2.0  # the evidence against an upright below the view, if floor shows beyond it
 _UNRANGED = 0.8  # where a thing with neither foot nor flow goes, as a share of the nearest floor
-_UNRANGED_EVIDENCE = 2.0
+_UNRANGED_EVIDENCE = 2.0  # the evidence that it is given there
+_TOO_NEAR_EVIDENCE = 0.4  # the least that shows such a thing
 _SEEN_FLOOR = -0.4  # evidence below this shows that a cell was really in view
 _SPREAD = 0.75  # the evidence for an obstacle starts at about this share of its range
 _CLOSER = 0.8  # a look from this share of the range places an obstacle clearly better
@@ -48,9 +49,17 @@ class Rays(NamedTuple):
     bearing_rad: Floats
     obstacle_m: Floats
     free_m: Floats
+    too_near: Mask  # the ray ends at something whose foot is below the view
     range_m: Floats
     evidence: Floats
     blind_m: tuple[float, ...]
+
+
+def too_near(scan: Scan, seen: Observation) -> Mask:
+    """Return the rays that end below the view on evidence, and not merely for lack of any."""
+    blind_m = seen.blind_m[0]
+    below = seen.evidence[: np.searchsorted(seen.range_m, blind_m), :NEAR_DROP]
+    return (scan.free_m < blind_m) & (below.max(axis=(0, 1), initial=0.0) > _TOO_NEAR_EVIDENCE)
 
 
 @inlined
@@ -62,7 +71,7 @@ def _first_step(cells: Floats, rays: Rays, ray: int, look: Look) -> int:
     or with no flow, nearly as far off as it can be, so that it shuts no way that is open.
     """
     first, angle_rad = int(rays.range_m[0] / _STEP_M), look.yaw_rad + rays.bearing_rad[ray]
-    if rays.free_m[ray] > rays.blind_m[0]:
+    if not rays.too_near[ray]:
         return first
     dx_m, dy_m = _STEP_M * math.cos(angle_rad), _STEP_M * math.sin(angle_rad)
     for step in range(first, int(_FOOT_MARGIN * rays.blind_m[0] / _STEP_M)):
@@ -90,7 +99,7 @@ def cross(
         angle_rad, obstacle_m = look.yaw_rad + bearing_rad, rays.obstacle_m[ray]
         dx, dy = math.cos(angle_rad), math.sin(angle_rad)
         first = _first_step(cells, rays, ray, look)
-        is_moved = rays.free_m[ray] < first * _STEP_M
+        is_moved = rays.too_near[ray] and rays.free_m[ray] < first * _STEP_M
         obstacle_m = first * _STEP_M if is_moved else obstacle_m
         for step in range(first, steps):
             along_m = step * _STEP_M
