@@ -41,7 +41,7 @@ DRIVE_S = 3.5
 LOCAL_UNITS = (32, 16)
 CONTEXT_UNITS = (24, 12)
 # How common each class is in real rooms, against these, which are crowded with the rarer hazards.
-AS_COMMON = np.array([0.8, 0.45, 0.3, 0.4, 1.0])
+AS_COMMON = np.array([0.8, 0.45, 0.35, 0.7, 1.0])
 # Events often show nothing at all, and the prior then decides. It must not fill an open room.
 EVENTS_RARER = 0.4
 WEIGHT_DECAY = 0.1

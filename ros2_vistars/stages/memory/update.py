@@ -119,7 +119,9 @@ def cross(
             # The evidence for a ray's end is spread over several ranges, but the thing is at one.
             is_beside = along_m > _SPREAD * obstacle_m and abs(along_m - obstacle_m) > CELL_M
             most = 0.0 if is_beside else math.inf
-            for foot in range(nearest[step], max(nearest[step + 1], nearest[step] + 1)):
+            wider = int(abs(along_m - obstacle_m) <= CELL_M)
+            last = min(max(nearest[step + 1], nearest[step] + 1) + wider, len(range_m))
+            for foot in range(max(nearest[step] - wider, 0), last):
                 for layer in range(LAYERS):
                     seen[slot, layer] = max(
                         seen[slot, layer], min(evidence[foot, layer, ray], most)

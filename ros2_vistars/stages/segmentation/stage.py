@@ -40,7 +40,7 @@ class SegmentationStage:
 
     def step(self, view: View, flow: Flow, motion: SelfMotion, looming: Looming) -> Segments:
         """Return what the latest look showed."""
-        if view.fault or not (view.is_brightness or view.image.any()):
+        if view.fault or not (view.is_brightness or flow.precision.any()):
             self._latest = None
             return _nothing(view, flow)
         speed_m_s = float(motion.travel_m[2]) / (motion.span_s or math.inf)
