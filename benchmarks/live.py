@@ -16,6 +16,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import cv2
 from geometry_msgs.msg import Vector3
@@ -82,7 +83,9 @@ def wandering(
 
 
 def set_off(robot: Robot) -> None:
-    """Order the robot to wander, and wait until it does."""
+    """Wait for any fault to clear, order the robot to wander, and wait until it does."""
+    robot.call("vistars/stop")
+    robot.is_ready()
     robot.call("vistars/wander")
     robot.reaches("driving")
     robot.moves()
@@ -136,6 +139,15 @@ def costs(seconds: int = 10) -> None:
                 print(f"{kind}: {used}; image to cmd_vel {ratio:.2f} x DIS fast", flush=True)
 
 
+def first_start() -> None:
+    """Print the time to `idle` with nothing compiled."""
+    with TemporaryDirectory() as empty, Robot() as robot:
+        os.environ["NUMBA_CACHE_DIR"], started_s = empty, time.monotonic()
+        robot.start("run", *PATIENT)
+        robot.is_ready()
+        print(f"first start to idle: {time.monotonic() - started_s:.0f} s")
+
+
 def soak(minutes: int = 20) -> None:
     """Print the costs of one long drive, minute by minute."""
     with wandering(SEED) as (robot, stack, _):
@@ -184,8 +196,6 @@ def stalled(count: int = 5) -> None:
         termios.tcflow(terminal, termios.TCOOFF)  # as Ctrl-S does
         for _ in range(count):
             times_s.append(stop_s(robot, stack, "guard killed", 2.0))
-            robot.call("vistars/stop")
-            robot.is_ready()
             set_off(robot)
         termios.tcflow(terminal, termios.TCOON)
     print(f"{count} times, zero after at most {max(times_s):.3f} s")
@@ -246,7 +256,10 @@ def timer(seconds: int = 10) -> None:
 
 def main() -> None:
     """Run one measurement."""
-    jobs = {job.__name__: job for job in (costs, faults, stalled, soak, mixes, goals, poses, timer)}
+    jobs = {
+        job.__name__: job
+        for job in (costs, first_start, faults, stalled, soak, mixes, goals, poses, timer)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("job", choices=jobs)
     parser.add_argument(
