@@ -55,7 +55,7 @@ def upgraded(header: Header, arrays: Arrays) -> tuple[Header, Arrays]:
     }
     graph = {"contours": None, **header, "routes": [route], "junctions": [], "places": []}
     learnt = {"kinds": arrays["synapses"] & 15, "usual": np.zeros((count, 2), np.uint8)}
-    return {**graph, "mushroom": {}}, {**arrays, **learnt}
+    return {**graph, "mushroom": {"order": True}}, {**arrays, **learnt}
 
 
 def graph_from(header: Header, arrays: Arrays, name: str) -> RouteGraph:

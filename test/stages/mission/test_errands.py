@@ -120,17 +120,20 @@ def test_a_shut_way_is_given_up_for_another():
 
 
 def test_a_changed_view_is_relearnt_only_by_a_drive_that_arrives():
+    def repeat(graph):  # the screen hides too much for a robot that expects no start to wake here
+        return Order(next(SERIALS), Task.REPEAT, route=graph)
+
     lesson = taught((Leg(3.5),))
     screen = Solid(Pose(4.1), 0.1, 2.2, 1.5, Material(0.5, "blotches", 0.6, seed=2))
     graph, familiarities = lesson.route, []
     world, driver = robot_at(Pose(), lesson, [screen])
     world.scene = replace(world.scene, time_limit_s=12.0)
-    assert visit(world, driver, to("end", graph), lesson.end).outcome.ending == "timeout"
+    assert visit(world, driver, repeat(graph), lesson.end).outcome.ending == "timeout"
     assert driver.pipeline.routes.graph is graph
     for _ in range(2):
         (world, driver), seen = robot_at(Pose(), lesson, [screen]), []
         watch = lambda _: seen.append(driver.last.cue.familiarity)  # noqa: B023, E731
-        assert visit(world, driver, to("end", graph), lesson.end, watch).is_exact
+        assert visit(world, driver, repeat(graph), lesson.end, watch).is_exact
         graph = driver.pipeline.routes.graph
         familiarities.append(np.nanmean(seen))
     changed = (graph.routes[0].outward.kinds != lesson.route.routes[0].outward.kinds).mean(
