@@ -169,7 +169,7 @@ def _plan(args: argparse.Namespace, conditions: Conditions) -> list[Trial]:
     wiring_for(conditions.config)
     for name in args.drivers:
         driver_named(name)
-    measured = Rig.draw(0).told(Config()).overrides()
+    measured = {} if conditions.venue.model else Rig.draw(0).told(Config()).overrides()
     for name in sorted(measured.keys() & conditions.config.overrides().keys()):
         print(f"vistars: warning: {name} is ignored: each seed has its own mount", file=sys.stderr)
     seeds = range(args.first_seed, args.first_seed + args.drives)
