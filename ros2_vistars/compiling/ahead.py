@@ -58,7 +58,7 @@ class _FirstMiss(event.Listener):
         if self._missed:
             return
         self._missed = True
-        _LOG.info("compiling kernels, which takes up to a minute on a PC; later runs reuse them")
+        _LOG.info("compiling kernels, which takes about a minute on a PC; later runs reuse them")
         if self._on_progress:
             self._on_progress(0)
         if is_cached(started.data["dispatcher"]):
