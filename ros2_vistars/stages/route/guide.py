@@ -31,17 +31,18 @@ _STRAYED = "the route has stopped looking familiar: put the robot back on it"
 class Guide:
     """Turns the localiser's belief into the mission's cue, for one order."""
 
-    def __init__(self, settings: RouteSettings, localiser: Localiser, order: Order) -> None:
+    def __init__(
+        self, settings: RouteSettings, localiser: Localiser, order: Order, view: View
+    ) -> None:
         self._settings, self._localiser, self._order = settings, localiser, order
         graph = localiser.atlas.graph
         self._goal: Spot | None = None
         starts = range(len(graph.routes) - 1, -1, -1)[:_STARTS_EXPECTED]
         if order.task is Task.VISIT:
             offset = Pose(*order.goal_m, order.yaw_rad or 0.0)
-            self._goal, starts = (
-                planner.nearest_to(graph, graph.find(order.place), offset),
-                range(0),
-            )
+            self._goal = planner.nearest_to(graph, graph.find(order.place), offset)
+            # A turn on the spot gives too few events to find the robot by, so it presumes home.
+            starts = range(not view.is_brightness and localiser.probability < _WORTH_TRYING)
         # A loop's end looks like its start, so no end is considered until the start is refuted.
         localiser.is_possible = lambda spot: bool(self._goal) or not _is_at_end(graph, spot)
         localiser.expect([Spot(route, 0.0, Pose()) for route in starts])

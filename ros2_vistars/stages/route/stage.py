@@ -222,7 +222,7 @@ class RouteStage:
             self._reader = self._reader or FrameReader(localiser)
             return self._reader.step(view)
         if self._guide is None:
-            self._guide, self._reader = Guide(self._settings, localiser, order), None
+            self._guide, self._reader = Guide(self._settings, localiser, order, view), None
             before = None
         return self._guide.step(view, motion, pose, before)
 
