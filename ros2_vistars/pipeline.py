@@ -29,8 +29,8 @@ from ros2_vistars.stages.published.objects import ObjectMap, TemplateLooming
 from ros2_vistars.stages.published.persistence import Persistence
 from ros2_vistars.stages.recognition.stage import RecognitionStage
 from ros2_vistars.stages.route.stage import RouteStage
+from ros2_vistars.stages.segmentation.objects import warm_up_movers
 from ros2_vistars.stages.segmentation.stage import SegmentationStage
-from ros2_vistars.stages.segmentation.velocity import warm_up_velocity
 from ros2_vistars.stages.steering.movers import Encounter
 from ros2_vistars.stages.steering.stage import SteeringStage
 from ros2_vistars.wiring import Stage, Wire, as_published, with_plugins
@@ -156,7 +156,7 @@ def warm_up(config: Config, parts: Collection[str] = PARTS) -> None:
         for with_odometry in (True, False):
             _rehearse(config, records.Order(1, records.Task.GOAL, (2.0, 0.0)), with_odometry)
         warm_up_growth()
-        warm_up_velocity()
+        warm_up_movers()
         warm_up_grid(config.robot)
         Encounter(Mover(1.0, 0.0, 0.0, 0.0, 0.0), Pose(), 0.0).passes_by()
     if "events" in parts:

@@ -53,10 +53,10 @@ class OccupancyGrid:
     def add(self, scan: Scan, seen: Observation, look: Look) -> Mask:
         """Weigh one observation. Return the rays that end at something below the view."""
         radius_m, weight = self._robot.radius_m, _LOOKS_PER_S * seen.since_s
-        too_near = update.too_near(scan, seen)
-        ends = (scan.bearing_rad, scan.obstacle_m, scan.free_m, too_near)
+        ends = (scan.bearing_rad, scan.obstacle_m, scan.free_m)
         rays = update.Rays(*ends, seen.range_m, seen.evidence, seen.blind_m)
-        crossing = update.cross(self._cells, self._slots, rays, look, radius_m)
+        too_near = update.too_near(self._cells, rays, look)
+        crossing = update.cross(self._cells, self._slots, rays, too_near, look, radius_m)
         grid = (self._cells, self._percent, self._occupied, self._count)
         self._count = update.weigh(grid, crossing, seen.blind_m, look, weight, radius_m)
         return too_near

@@ -7,7 +7,7 @@ import numpy as np
 
 from ros2_vistars.core.arrays import Floats, Ints, Mask
 from ros2_vistars.core.jit import inlined, kernel
-from ros2_vistars.core.obstacles import LAYERS, NEAR_DROP, Observation, Scan
+from ros2_vistars.core.obstacles import LAYERS, NEAR_DROP
 from ros2_vistars.stages.memory import cells as c
 from ros2_vistars.stages.memory.cells import CELL_M, OCCUPIED, index, log_odds
 
@@ -28,6 +28,7 @@ _SUPERSEDED = 0.7  # what each such look leaves of the older, rougher place behi
 _TALL_SHARE = 0.5  # a look that misses an upright's foot still counts for this much against it
 _CHECKED_SHARE = 0.15  # and for this much, if the upright was seen from close by
 _AT_REST = 0.05  # a look with no flow counts for this, against what flow or a close look showed
+_REMEMBERED = 0.5  # and this share of the grid's log-odds of floor there is added to that
 _RANGE, _BEARING = LAYERS, LAYERS + 1  # columns that follow the evidence for a crossed cell
 
 
@@ -49,17 +50,32 @@ class Rays(NamedTuple):
     bearing_rad: Floats
     obstacle_m: Floats
     free_m: Floats
-    too_near: Mask  # the ray ends at something whose foot is below the view
     range_m: Floats
     evidence: Floats
     blind_m: tuple[float, ...]
 
 
-def too_near(scan: Scan, seen: Observation) -> Mask:
-    """Return the rays that end below the view on evidence, and not merely for lack of any."""
-    blind_m = seen.blind_m[0]
-    below = seen.evidence[: np.searchsorted(seen.range_m, blind_m), :NEAR_DROP]
-    return (scan.free_m < blind_m) & (below.max(axis=(0, 1), initial=0.0) > _TOO_NEAR_EVIDENCE)
+@kernel
+def too_near(cells: Floats, rays: Rays, look: Look) -> Mask:
+    """Return the rays that end at something whose foot is below the view.
+
+    A view with nothing in it could be a blank wall, or a blank floor. So more evidence is needed
+    where the grid has seen floor.
+    """
+    blind_m, is_near = rays.blind_m[0], np.zeros(len(rays.free_m), np.bool_)
+    for ray, bearing_rad in enumerate(rays.bearing_rad):
+        if rays.free_m[ray] < blind_m:
+            angle_rad, along_m = (
+                look.yaw_rad + bearing_rad,
+                max(rays.free_m[ray], _UNRANGED * blind_m),
+            )
+            at = index(
+                look.x_m + along_m * math.cos(angle_rad), look.y_m + along_m * math.sin(angle_rad)
+            )
+            needed = _TOO_NEAR_EVIDENCE + _REMEMBERED * max(-cells[at, 0], 0.0)
+            for foot in range(np.searchsorted(rays.range_m, blind_m)):
+                is_near[ray] |= log_odds(rays.evidence[foot].T, ray) > needed
+    return is_near
 
 
 @inlined
@@ -71,7 +87,7 @@ def _first_step(cells: Floats, rays: Rays, ray: int, look: Look) -> int:
     or with no flow, nearly as far off as it can be, so that it shuts no way that is open.
     """
     first, angle_rad = int(rays.range_m[0] / _STEP_M), look.yaw_rad + rays.bearing_rad[ray]
-    if not rays.too_near[ray]:
+    if rays.free_m[ray] >= rays.blind_m[0]:
         return first
     dx_m, dy_m = _STEP_M * math.cos(angle_rad), _STEP_M * math.sin(angle_rad)
     for step in range(first, int(_FOOT_MARGIN * rays.blind_m[0] / _STEP_M)):
@@ -83,7 +99,7 @@ def _first_step(cells: Floats, rays: Rays, ray: int, look: Look) -> int:
 
 @kernel
 def cross(
-    cells: Floats, slots: Ints, rays: Rays, look: Look, radius_m: float
+    cells: Floats, slots: Ints, rays: Rays, is_near: Mask, look: Look, radius_m: float
 ) -> tuple[Ints, Floats]:
     """Walk along each ray. Return the cells that were crossed, and a row of evidence for each.
 
@@ -98,8 +114,10 @@ def cross(
     for ray, bearing_rad in enumerate(rays.bearing_rad):
         angle_rad, obstacle_m = look.yaw_rad + bearing_rad, rays.obstacle_m[ray]
         dx, dy = math.cos(angle_rad), math.sin(angle_rad)
+        if rays.free_m[ray] < rays.blind_m[0] and not is_near[ray]:
+            continue
         first = _first_step(cells, rays, ray, look)
-        is_moved = rays.too_near[ray] and rays.free_m[ray] < first * _STEP_M
+        is_moved = is_near[ray] and rays.free_m[ray] < first * _STEP_M
         obstacle_m = first * _STEP_M if is_moved else obstacle_m
         for step in range(first, steps):
             along_m = step * _STEP_M

@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from ros2_vistars.core.arrays import Floats
-from ros2_vistars.core.jit import kernel
+from ros2_vistars.core.jit import inlined, kernel
 from ros2_vistars.core.obstacles import LAYERS, NEAR_DROP, Kind
 from ros2_vistars.stages.segmentation.polar import FOOT_DIPS, RAYS
 
@@ -27,6 +27,9 @@ _WARY = np.float32(40)  # close to a known drop, another is this many times as l
 _SUREST = np.float32(2.0)  # the most evidence that one look gives in that layer
 _NEIGHBOURS = 2  # an obstacle's range may be spread over this many feet to each side
 _PLACED = 0.45  # and so much of the probability must lie there, or the ray's end is unknown
+_CLEAR = 0.7  # unless a ray that gets as far as some range is this likely to end there
+_HIDDEN = 0.03  # and it has at least this chance of getting there
+_LEAST_SIGMA = 0.02  # as a share of a range
 
 
 def infer(log_odds: Floats, prior: Floats) -> tuple[Floats, Floats]:
@@ -86,34 +89,52 @@ def _walk_out(
     return free, evidence
 
 
+@inlined
+def _ending_near(free: Floats, foot: int) -> float:
+    """Return the chance that a ray ends within `_NEIGHBOURS` of a foot."""
+    return float(
+        free[max(foot - _NEIGHBOURS, 0)] - free[min(foot + _NEIGHBOURS + 1, len(free) - 1)]
+    )
+
+
+@inlined
+def _likeliest_foot(free: Floats, median: int) -> int:
+    """Return where a ray ends, or -1. Vague doubt about the floor does not hide a clear end."""
+    feet, likeliest = len(free) - 1, 0
+    for foot in range(min(median + 1, feet)):
+        if _ending_near(free, foot) > _ending_near(free, likeliest):
+            likeliest = foot
+    if median < feet and _ending_near(free, likeliest) > _PLACED:
+        return likeliest
+    for foot in range(median, feet - 1):
+        if free[foot + 2] < (1 - _CLEAR) * free[foot] and free[foot] > _HIDDEN:
+            return foot + 1
+    return -1
+
+
 @kernel
 def _ends(odds: Floats, free: Floats) -> Floats:
-    """Return the table. A ray ends where most of the probability lies, before its median."""
-    feet = len(odds)
-    table = np.full((5, RAYS), np.nan, np.float32)
-    shares = np.empty(_KINDS, np.float32)
-    for ray in range(RAYS):
+    """Return the table. A ray is free up to the median of where it may end."""
+    feet, by_ray = len(odds), free.T.copy()
+    table, shares = np.full((5, RAYS), np.nan, np.float32), np.empty(_KINDS, np.float32)
+    for ray, line in enumerate(by_ray):
         median = 0
-        while median < feet and free[median + 1, ray] > 0.5:
+        while median < feet and line[median + 1] > 0.5:
             median += 1
         table[FREE, ray], table[KIND, ray] = RANGE_HEIGHTS[max(median - 1, 0)] * (median > 0), 0
-        likeliest, mass = 0, 0.0
-        for foot in range(min(median + 1, feet)):
-            near_it = (
-                free[max(foot - _NEIGHBOURS, 0), ray] - free[min(foot + _NEIGHBOURS + 1, feet), ray]
-            )
-            if near_it > mass:
-                likeliest, mass = foot, near_it
+        likeliest = _likeliest_foot(line, median)
+        if likeliest < 0:
+            continue
         mean = square = 0.0
-        shares[:] = 0.0
+        mass, shares[:] = _ending_near(line, likeliest), 0.0
         for foot in range(max(likeliest - _NEIGHBOURS, 0), min(likeliest + _NEIGHBOURS + 1, feet)):
-            ends = free[foot, ray] - free[foot + 1, ray]
+            ends = (line[foot] - line[foot + 1]) / mass
             mean += ends * RANGE_HEIGHTS[foot]
             square += ends * RANGE_HEIGHTS[foot] ** 2
             for kind in range(_KINDS):
-                shares[kind] += odds[foot, kind, ray] * free[foot + 1, ray]
-        if median < feet and mass > _PLACED:
-            table[OBSTACLE, ray] = table[FREE, ray] = mean = mean / mass
-            table[SIGMA, ray] = math.sqrt(max(square / mass - mean**2, (0.02 * mean) ** 2))
-            table[KIND, ray], table[MOVING, ray] = shares.argmax(), shares[_MOVER] / mass
+                shares[kind] += odds[foot, kind, ray] * line[foot + 1]
+        table[OBSTACLE, ray] = mean
+        table[FREE, ray] = mean if likeliest <= median else table[FREE, ray]
+        table[SIGMA, ray] = math.sqrt(max(square - mean**2, (_LEAST_SIGMA * mean) ** 2))
+        table[KIND, ray], table[MOVING, ray] = shares.argmax(), shares[_MOVER] / mass
     return table

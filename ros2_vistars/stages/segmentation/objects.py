@@ -10,12 +10,17 @@ from ros2_vistars.core.obstacles import Kind, SeenObject
 from ros2_vistars.core.records import Flow, SelfMotion
 from ros2_vistars.stages.segmentation import inference
 from ros2_vistars.stages.segmentation.evidence import Evidence
+from ros2_vistars.stages.segmentation.parallax import DIP, FOOT, RAY
 from ros2_vistars.stages.segmentation.polar import HORIZON, RAYS, row_at
-from ros2_vistars.stages.segmentation.velocity import Velocity, fit_velocity
+from ros2_vistars.stages.segmentation.velocity import Velocity, fit_velocity, warm_up_velocity
 
 _SAME_RANGE = 0.12  # neighbouring rays of one object differ in range by less than this share
 _GAP_RAYS = 2  # so many rays may be missing from an object
 _PERHAPS_MOVING = 0.05  # an object less likely to move than this is not worth a fit of its velocity
+_WIDEST_MOVER_M = 0.6  # a person's shoulders
+_FLOATING_MOVES = 0.7  # the chance that a narrow, tall thing with nothing beneath it is a mover
+_FOOT_SD = 0.08  # of a range that is taken from the lowest flow cell, as a share
+_TALL_CELLS = 4  # so many flow cells above the horizon show that a thing is tall
 _DROP = int(Kind.DROP)
 
 
@@ -27,8 +32,14 @@ def find_objects(
     speed_m_s = float(motion.mount.rotation()[0].dot(motion.travel_m)) / (motion.span_s or math.inf)
     objects = []
     for first, last, heights, sigma, moving, *box_px in _group(table, evidence.places_px).tolist():
-        rays, range_m = (int(first), int(last)), heights * height_m
+        rays = (int(first), int(last))
         right_rad, left_rad = bearings[rays[0]], bearings[rays[1]]
+        whole = first > 0 and last < RAYS - 1
+        floats = whole and table[inference.KIND, sum(rays) // 2] == Kind.OVERHANG
+        foot = _foot_heights(evidence.flow_cells, rays, heights) if floats else 0.0
+        if 0 < foot * height_m * (left_rad - right_rad) < _WIDEST_MOVER_M:
+            heights, sigma, moving = foot, _FOOT_SD * foot, max(moving, _FLOATING_MOVES)
+        range_m = heights * height_m
         bearing_rad = (left_rad + right_rad) / 2
         velocity = Velocity()
         if moving > _PERHAPS_MOVING:
@@ -44,10 +55,32 @@ def find_objects(
                 moving,
                 *velocity,
                 range_sd_m=sigma * height_m,
-                whole=first > 0 and last < RAYS - 1,
+                whole=whole,
             )
         )
     return tuple(objects)
+
+
+def warm_up_movers() -> None:
+    """Compile or load the kernels that only a mover needs."""
+    _foot_heights(np.zeros((7, 0), np.float32), (0, 0), 1.0)
+    warm_up_velocity()
+
+
+@kernel
+def _foot_heights(cells: Floats, rays: tuple[int, int], heights: float) -> float:
+    """Return the range of the floor under the lowest flow of a tall thing at `heights`, or 0.
+
+    A thing that comes on flows like a nearer one that hangs in the air. Furniture is wide or has
+    legs, so a narrow one is more likely to stand on the floor, farther off, and to be moving.
+    """
+    above, lowest_dip = 0, 0.0
+    for i in range(cells.shape[1]):
+        if rays[0] < cells[RAY, i] < rays[1] and abs(cells[FOOT, i] * heights - 1) < _SAME_RANGE:
+            above += cells[DIP, i] < 0
+            if cells[DIP, i] * heights < 1 - 2 * _SAME_RANGE:
+                lowest_dip = max(lowest_dip, cells[DIP, i])
+    return 1 / lowest_dip if above >= _TALL_CELLS and lowest_dip > 0 else 0.0
 
 
 @kernel
