@@ -5,6 +5,7 @@ Positions and velocities are complex numbers, x + iy. Both axes share one covari
 
 import cmath
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -21,6 +22,7 @@ _ACCELERATION_M2_S3 = 0.01  # the variance that a velocity gains each second
 _CENTRE_SD_M = 0.025  # an outline's middle wanders by this about the true centre
 _CUT_OFF_RADII = 3.0  # the middle of a thing that runs out of the view may be this far off
 _RANGE_SHARE = 0.1  # an error in range spoils the speed that flow gives by this share
+_LARGEST_M = 0.4  # the radius of the widest thing that is taken for a mover
 _GATE_SIGMAS = 3.0
 _SIZE_RATE_PER_S = 3.0  # how fast the measured radius is taken up
 
@@ -32,6 +34,7 @@ class _Sighting(NamedTuple):
     velocity_variance: float
     radius_m: float
     log_odds: float  # of moving, counted from `_SUSPECT`
+    whole: bool
 
 
 @dataclass(eq=False)
@@ -63,8 +66,11 @@ class _Track:
         surprise = sighting.velocity - self.velocity
         if abs(surprise) ** 2 < _GATE_SIGMAS**2 * doubt < math.inf:
             self._update(surprise, self.covariance, self.velocity_variance, doubt)
-        self.radius_m += _SIZE_RATE_PER_S * since_s * (sighting.radius_m - self.radius_m)
-        self.log_odds = min(self.log_odds + _LOOKS_PER_S * since_s * sighting.log_odds, _CERTAIN)
+        if sighting.whole or sighting.radius_m > self.radius_m:
+            self.radius_m += _SIZE_RATE_PER_S * since_s * (sighting.radius_m - self.radius_m)
+        is_leaving = not sighting.whole and sighting.radius_m < self.radius_m < _LARGEST_M
+        log_odds = max(sighting.log_odds, 0.0) if is_leaving else sighting.log_odds
+        self.log_odds = min(self.log_odds + _LOOKS_PER_S * since_s * log_odds, _CERTAIN)
         self.unseen_s = 0.0
 
     def _update(
@@ -96,7 +102,7 @@ class MoverTracker:
             and track.unseen_s < (self._coast_s if self._is_believed(track) else _UNSEEN_S)
         ]
 
-    def see(self, objects: list[SeenObject], camera: Pose, since_s: float) -> None:
+    def see(self, objects: Sequence[SeenObject], camera: Pose, since_s: float) -> None:
         """Correct the tracks by one look's objects. A mover's parts, such as legs, are joined."""
         parts: dict[_Track, list[_Sighting]] = {}
         for seen in sorted(objects, key=lambda seen: -seen.mover_probability * seen.width_rad):
@@ -124,7 +130,8 @@ class MoverTracker:
 
     def _is_believed(self, track: _Track) -> bool:
         least2 = max(self._slowest_m_s**2, 4 * track.velocity_variance)
-        return track.log_odds > _BELIEVED and abs(track.velocity) ** 2 > least2
+        is_likely = track.log_odds > _BELIEVED and track.radius_m < _LARGEST_M
+        return is_likely and abs(track.velocity) ** 2 > least2
 
 
 def _placed(seen: SeenObject, camera: Pose) -> _Sighting:
@@ -142,6 +149,7 @@ def _placed(seen: SeenObject, camera: Pose) -> _Sighting:
         max(seen.velocity_sd_m_s) ** 2 + (_RANGE_SHARE * abs(velocity)) ** 2 + 0.03**2,
         radius_m,
         math.log(chance / (1 - chance) * (1 - _SUSPECT) / _SUSPECT),
+        seen.whole,
     )
 
 

@@ -100,8 +100,7 @@ class MemoryStage:
             angle_rad, range_m = scan.bearing_rad[too_near], scan.free_m[too_near]
             points = camera.to_world(range_m * np.cos(angle_rad), range_m * np.sin(angle_rad))
             self._too_near_m = np.column_stack(points).astype(np.float32)
-        objects = [seen for seen in segments.objects if seen.range_m < self._settings.reach_m]
-        self._tracker.see(objects, camera, segments.observation.since_s)
+        self._tracker.see(segments.objects, camera, segments.observation.since_s)
         for mover in self._tracker.movers():
             self._grid.erase(mover)
 

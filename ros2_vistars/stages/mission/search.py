@@ -24,7 +24,7 @@ _GOAL_CELLS = 2.0  # the search ends this near the goal
 _HORIZON_CELLS = 14.0  # or this near a goal that was drawn in, which may lie in an obstacle
 _NEAREST_CELLS = 3  # the robot steers straight for a point of the path at least this far on
 _SIGHT_CELLS = 50  # and at most this far
-_BESIDE_CELLS = 12  # floor within this range is close beside the robot
+_BESIDE_CELLS = 12  # floor within this range is close to the robot, or to the goal
 _SHORT_CUT = 0.8  # a straight line to that point keeps this share of the room that is preferred
 _SQUEEZE = 0.85  # a gap is a barrier if it leaves less than this share of the robot's radius
 _WARY = 1.8  # on unseen floor, the robot prefers this many times the room
@@ -159,16 +159,20 @@ def _mark(
 
 
 @inlined
-def _toll(field: _Field, cell: Cell) -> float:
-    """Return the cost of a cell's length of travel there."""
+def _toll(field: _Field, cell: Cell, to_goal: float) -> float:
+    """Return the cost of a cell's length of travel there.
+
+    What stands close round the goal all counts as confirmed. So if the goal is inside it, the robot
+    looks at one side, and not at each in turn.
+    """
     room, tight, easy = math.sqrt(field.room2[cell]), field.tight, field.easy
     toll = 1 + _CROWDING * (max(easy - room, 0.0) / (easy - tight)) ** 2
     if field.state[cell] & _UNSEEN:
         toll += _DOUBT * (1 - room / (_WARY * easy)) ** 2
-    if field.state[cell] & _BESIDE:
+    if field.state[cell] & _BESIDE and to_goal > _BESIDE_CELLS:
         toll += _TURNING
     if room < tight:
-        is_sure = field.confirmed2[cell] < (_SQUEEZE * tight) ** 2
+        is_sure = field.confirmed2[cell] < (_SQUEEZE * tight) ** 2 or to_goal < _BESIDE_CELLS
         is_solid = field.solid2[cell] < tight**2
         weight = _CONFIRMED if is_sure else 1.0 if is_solid else _FALL
         toll += _BARRIER * (1.3 - room / tight) * weight
@@ -202,7 +206,9 @@ def _search(field: _Field, first: Cell, end: Cell, slack: float) -> tuple[Cell, 
         for way, (dx, dy) in enumerate(_STEPS):
             cell = nx, ny = x + dx, y + dy
             if 0 <= nx < _SIDE and 0 <= ny < _SIDE and not state[cell] & _EXPANDED:
-                total = cost[x, y] + (math.sqrt(2.0) if dx and dy else 1.0) * _toll(field, cell)
+                total = cost[x, y] + (math.sqrt(2.0) if dx and dy else 1.0) * _toll(
+                    field, cell, short
+                )
                 if not state[cell] & _REACHED or total < cost[cell]:
                     cost[cell], field.came[cell] = total, way
                     shut = behind or _enters(field.solid2, (x, y), cell, field.tight)

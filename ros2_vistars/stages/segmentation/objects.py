@@ -18,7 +18,10 @@ _SAME_RANGE = 0.12  # neighbouring rays of one object differ in range by less th
 _GAP_RAYS = 2  # so many rays may be missing from an object
 _PERHAPS_MOVING = 0.05  # an object less likely to move than this is not worth a fit of its velocity
 _WIDEST_MOVER_M = 0.6  # a person's shoulders
-_FLOATING_MOVES = 0.7  # the chance that a narrow, tall thing with nothing beneath it is a mover
+_COMES_ON = 0.7  # the chance that a narrow thing is a mover, if it flows as a nearer one would
+_ONCOMING = 0.45  # for that, it must come on at this share of the robot's speed
+_SIGMAS = 4.0  # and by this many sigmas more
+_ONCOMING_RAD = 0.6  # a thing that comes on from farther to the side passes by
 _FOOT_SD = 0.08  # of a range that is taken from the lowest flow cell, as a share
 _TALL_CELLS = 4  # so many flow cells above the horizon show that a thing is tall
 _DROP = int(Kind.DROP)
@@ -38,12 +41,15 @@ def find_objects(
         floats = whole and table[inference.KIND, sum(rays) // 2] == Kind.OVERHANG
         foot = _foot_heights(evidence.flow_cells, rays, heights) if floats else 0.0
         if 0 < foot * height_m * (left_rad - right_rad) < _WIDEST_MOVER_M:
-            heights, sigma, moving = foot, _FOOT_SD * foot, max(moving, _FLOATING_MOVES)
+            heights, sigma, moving = foot, _FOOT_SD * foot, max(moving, _COMES_ON)
         range_m = heights * height_m
         bearing_rad = (left_rad + right_rad) / 2
         velocity = Velocity()
-        if moving > _PERHAPS_MOVING:
+        is_narrow = range_m * (left_rad - right_rad) < _WIDEST_MOVER_M and last - first > _GAP_RAYS
+        if moving > _PERHAPS_MOVING or (is_narrow and abs(bearing_rad) < _ONCOMING_RAD):
             velocity = fit_velocity(flow, motion, evidence.flow_cells, rays, range_m)
+        if -velocity.m_s[0] > _ONCOMING * abs(speed_m_s) + _SIGMAS * velocity.sd_m_s[0]:
+            moving = max(moving, _COMES_ON)
         closing_m_s = speed_m_s - (velocity.m_s[0] if moving > 0.5 else 0.0)
         objects.append(
             SeenObject(
