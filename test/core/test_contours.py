@@ -33,7 +33,7 @@ def test_a_step_is_marked_where_it_is_and_a_faint_one_is_not(method):
 def test_a_still_robot_finds_the_foot_of_a_blank_box(method):
     scene, rig = room(box(0.8, material=PLAIN)), Rig()
     step, _ = watch(scene, STOP, frames=3, rig=rig, settings={"contours.method": method})
-    assert np.nanmedian(step.segments.scan.obstacle_m[35:45]) == pytest.approx(0.76, rel=0.12)
+    assert np.nanmedian(step.segments.scan.obstacle_m[21:27]) == pytest.approx(0.76, rel=0.12)
 
 
 def test_inhibition_leaves_under_half_of_cannys_texture_edges():

@@ -28,7 +28,7 @@ _SUPERSEDED = 0.7  # what each such look leaves of the older, rougher place behi
 _TALL_SHARE = 0.5  # a look that misses an upright's foot still counts for this much against it
 _CHECKED_SHARE = 0.15  # and for this much, if the upright was seen from close by
 _AT_REST = 0.05  # a look with no flow counts for this, against what flow or a close look showed
-_REMEMBERED = 0.5  # and this share of the grid's log-odds of floor there is added to that
+_REMEMBERED = 0.6  # and this share of the grid's log-odds of floor there is added to that
 _RANGE, _BEARING = LAYERS, LAYERS + 1  # columns that follow the evidence for a crossed cell
 
 

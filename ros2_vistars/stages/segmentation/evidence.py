@@ -27,6 +27,7 @@ class Evidence(NamedTuple):
 
     bearing_rad: Floats  # (RAYS,)
     features: Floats  # (feet, features, RAYS)
+    planes: Floats  # (channels, ROWS, RAYS), which the next look overwrites
     flow_cells: Floats  # the table of `parallax.flow_cells`
     places_px: Floats  # where `polar.locate` puts the grid in the picture
     body_rows: Floats  # (RAYS,) the row at which the robot's own body starts, or ROWS
@@ -93,6 +94,7 @@ class EvidenceGatherer:
         return Evidence(
             bearings,
             measured,
+            planes,
             cells,
             places_px,
             body_rows,

@@ -24,7 +24,7 @@ _SIGMAS = 4.0  # and by this many sigmas more
 _ONCOMING_RAD = 0.6  # a thing that comes on from farther to the side passes by
 _FOOT_SD = 0.08  # of a range that is taken from the lowest flow cell, as a share
 _TALL_CELLS = 4  # so many flow cells above the horizon show that a thing is tall
-_DROP = int(Kind.DROP)
+_OVERHANG, _DROP = int(Kind.OVERHANG), int(Kind.DROP)
 
 
 def find_objects(
@@ -100,6 +100,9 @@ def _group(table: Floats, places_px: Floats) -> Doubles:
         count = 0
         while ray < RAYS and ray <= last + 1 + _GAP_RAYS * (count > 0):
             joins = abs(ranges[ray] - ranges[last]) < _SAME_RANGE * ranges[last]
+            joins &= (table[inference.KIND, ray] == _OVERHANG) == (
+                table[inference.KIND, last] == _OVERHANG
+            )
             if joins and table[inference.KIND, ray] != _DROP:
                 last, count = ray, count + 1
                 objects[found, 2] += ranges[ray]

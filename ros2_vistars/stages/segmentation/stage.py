@@ -11,6 +11,7 @@ from ros2_vistars.core.obstacles import Observation, Scan, Segments
 from ros2_vistars.core.records import Flow, SelfMotion, View
 from ros2_vistars.core.robot import RobotSettings
 from ros2_vistars.stages.segmentation import inference, labels, likelihood, polar
+from ros2_vistars.stages.segmentation.blanks import BlankRays
 from ros2_vistars.stages.segmentation.context import Context
 from ros2_vistars.stages.segmentation.evidence import Evidence, EvidenceGatherer
 from ros2_vistars.stages.segmentation.objects import depth_ahead_m, find_objects
@@ -34,7 +35,7 @@ class SegmentationStage:
         self._period_s = _STAMP_JITTER * settings.period_s
         self._half_width_m = robot.half_width_m
         self._gatherer = EvidenceGatherer(settings, robot, contours)
-        self._context = Context()
+        self._context, self._blanks = Context(), BlankRays()
         self._latest: tuple[View, Segments] | None = None
         self._ahead_m = math.nan  # from the camera to the nearest obstacle in the path
 
@@ -64,6 +65,9 @@ class SegmentationStage:
         local = likelihood.log_odds(seen.features, weights.local)
         context = self._context.describe(local, seen)
         log_odds = likelihood.log_odds(context, weights.in_context)
+        if view.is_brightness:
+            first_in_view = int(np.searchsorted(-polar.FOOT_DIPS, -seen.bottom_dip))
+            self._blanks.settle(log_odds, seen.planes, first_in_view)
         return _segments(*inference.infer(log_odds, weights.prior), seen, flow, motion)
 
 

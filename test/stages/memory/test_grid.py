@@ -73,7 +73,7 @@ def test_unseen_floor_behind_a_drop_is_missing_close_to_it_and_doubtful_beyond()
     robot = Robot(Pose(0.0, 0.0, 0.1))
     solid_m = robot.look(at_m=0.6, kind=[Kind.DROP, NEAR_DROP]) @ (1, 1j)
     doubtful_m = robot.grid.obstacles(0.0, robot.time_s).doubtful_m @ (1, 1j)
-    assert 0.85 < np.abs(solid_m).max() < 1.1 and 1.2 < np.abs(doubtful_m).max() < 1.5
+    assert 1.1 < np.abs(solid_m).max() < np.abs(doubtful_m).max() < 1.6
     assert np.abs(solid_m[np.abs(np.angle(solid_m) - 0.1) < 0.4]).min() > 0.55
 
 
@@ -119,8 +119,9 @@ def tracked(places, chance, width_m=0.2):
     tracker = MoverTracker(coast_s=2.0, slowest_m_s=0.06)
     for place in places:
         tracker.advance(0.1)
-        angles = (float(np.angle(place)), width_m / abs(place))
-        tracker.see([SeenObject(*angles, abs(place), math.inf, (), chance)], Pose(), 0.1)
+        face_m = abs(place) - width_m / 2 * math.pi / 4  # the mean range of a cylinder's face
+        angles = (float(np.angle(place)), width_m / face_m)
+        tracker.see([SeenObject(*angles, face_m, math.inf, (), chance)], Pose(), 0.1)
     return tracker
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from ros2_vistars.core.camera import Camera, Lens, Mount
-from ros2_vistars.core.obstacles import Kind
+from ros2_vistars.core.obstacles import NEAR_DROP, Kind
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.stages.segmentation import (
     channels,
@@ -102,13 +102,14 @@ def test_a_ray_ends_at_the_first_likely_range_and_says_nothing_of_what_is_behind
     assert np.isnan(table[inference.OBSTACLE, 2:]).all()
     assert table[inference.FREE, 2] == ranges[-1] and table[inference.FREE, 3] < ranges[15]
     assert evidence[20, Kind.DROP, 0] > 5 and (evidence[:20, :, 0] < 0).all()
-    assert np.abs(evidence[21:, :, 0]).max() < 0.01
+    assert np.abs(evidence[21:, :NEAR_DROP, 0]).max() < 0.01
+    assert (evidence[:20, NEAR_DROP, 0] < -1).all() and (evidence[20:, NEAR_DROP, 0] > 1).all()
 
 
 def test_an_answer_is_carried_to_where_the_motion_takes_its_place():
     def look(step):
         measured = np.zeros((len(FEET), features.COUNT, RAYS), np.float32)
-        return Evidence(BEARINGS, measured, *[None] * 6, step, 0.1)
+        return Evidence(BEARINGS, measured, *[None] * 7, step, 0.1)
 
     nothing = np.full((len(FEET), len(Kind), RAYS), -20.0, np.float32)
     one, carrier, step = nothing.copy(), context.Context(), Pose(0.5, 0.05, 0.1)
