@@ -1,7 +1,8 @@
-"""Rays that show one blank surface from end to end, so that no feature says anything of them.
+"""Rays whose lower part is one blank surface, so that no feature says anything of it.
 
-Such a ray is either a wall close by, or a blank floor before a far wall of the same grey. Its
-neighbours decide: it is floor if no contour parts it from floor along the bottom of the view.
+That is either a blank floor, or a wall close by. The neighbouring rays decide: it is floor if no
+contour parts it from floor along the bottom of the view. If not, a view that is mostly blank from
+top to bottom is a wall.
 """
 
 import math
@@ -15,6 +16,7 @@ from ros2_vistars.stages.segmentation import channels
 from ros2_vistars.stages.segmentation.polar import RAYS, ROWS
 
 _BLOCK_ROWS = 4  # brightness is averaged over so many rows, to get under the noise
+_NEAR_ROW = 32  # the rows from this one down show the floor within 6.7 camera heights
 _BLANK = 0.045  # a blank ray's log brightness varies by less than this along it
 _NO_CONTOUR = 0.02  # and by less than this from the next ray's, or from one look to the next
 _FREE_ODDS = 0.3  # a ray shows floor if its odds of a near obstacle sum to less than this
@@ -32,30 +34,31 @@ class BlankRays:
 
     def settle(self, log_odds: Floats, planes: Floats, first_in_view: int) -> None:
         """Overrule the log-odds (feet, kinds, RAYS) of the blank rays."""
-        is_blank, brightness = _find(planes)
+        is_blank, brightness = _find(planes, _NEAR_ROW)
         was, self._floor_brightness = self._floor_brightness, math.nan
         if not is_blank.any():
             return
-        is_floor = ~is_blank & (np.exp(log_odds[: first_in_view + 2]).sum((0, 1)) < _FREE_ODDS)
+        near, is_empty = log_odds[: first_in_view + 2], _find(planes, 0)[0]
+        is_floor = ~is_empty & (np.exp(near).sum((0, 1)) < _FREE_ODDS)
         is_floor |= is_blank & (np.abs(brightness - was) < 2 * _NO_CONTOUR)
         for rays in (range(1, RAYS), range(RAYS - 2, -1, -1)):
             for ray in rays:
                 joins = abs(brightness[ray] - brightness[ray - rays.step]) < _NO_CONTOUR
                 is_floor[ray] |= is_blank[ray] and joins and is_floor[ray - rays.step]
-        floor, wall = is_blank & is_floor, is_blank & ~is_floor
+        floor, wall = is_blank & is_floor, is_empty & ~is_floor
         if floor.any():
             self._floor_brightness = float(brightness[floor].mean())
-            log_odds[..., floor] = np.minimum(log_odds[..., floor], _FLOOR_LOG_ODDS)
+            near[..., floor] = np.minimum(near[..., floor], _FLOOR_LOG_ODDS)
         if wall.mean() > _WALL_SHARE:
             log_odds[max(first_in_view - _WALL_FEET, 0), Kind.UPRIGHT, wall] = _WALL_LOG_ODDS
 
 
 @kernel
-def _find(planes: Floats) -> tuple[Mask, Floats]:
-    """Return which rays are blank, and the log brightness at the bottom of each."""
+def _find(planes: Floats, top_row: int) -> tuple[Mask, Floats]:
+    """Return which rays are blank from a row down, and the log brightness at the bottom of each."""
     least, most = np.full(RAYS, np.inf, np.float32), np.full(RAYS, -np.inf, np.float32)
     bottom = np.zeros(RAYS, np.float32)
-    for first in range(0, ROWS, _BLOCK_ROWS):
+    for first in range(top_row, ROWS, _BLOCK_ROWS):
         for ray in range(RAYS):
             mean, seen = np.float32(0), np.float32(1)
             for row in range(first, first + _BLOCK_ROWS):

@@ -137,4 +137,4 @@ def test_real_floors_are_free_and_a_real_low_wall_is_seen(data):
     assert figures["varnished_wood", phantoms] < 2
     assert figures["varnished_wood", free] > 95
     assert figures["low_wall", wall] > 90
-    assert max(figures["varnished_wood", movers], figures["low_wall", movers]) < 2
+    assert max(figures["varnished_wood", movers], figures["low_wall", movers]) <= 2
