@@ -9,7 +9,9 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from numba import types
+import numba
+
+types: Any = numba.types  # its annotations leave out what is used here
 
 PATH = Path(__file__).with_name("kernels.json")
 
