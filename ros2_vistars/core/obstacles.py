@@ -9,9 +9,8 @@ from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ros2_vistars.core.arrays import Bytes, Floats
+from ros2_vistars.core.arrays import Bytes, Floats, Percents
 from ros2_vistars.core.pose import Pose
 
 
@@ -111,7 +110,7 @@ class Occupancy(NamedTuple):
 
     origin_m: tuple[float, float]  # the outer corner of the first cell
     cell_m: float
-    percent: NDArray[np.int8]  # (y, x) the chance of an obstacle, or -1 where never seen
+    percent: Percents  # (y, x) the chance of an obstacle, or -1 where never seen
 
 
 @dataclass(frozen=True)

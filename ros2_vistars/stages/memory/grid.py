@@ -4,9 +4,8 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ros2_vistars.core.arrays import Floats, Ints, Mask
+from ros2_vistars.core.arrays import Floats, Ints, Mask, Percents
 from ros2_vistars.core.jit import kernel
 from ros2_vistars.core.obstacles import LAYERS, NEAR_DROP, Kind, Mover, Observation, Occupancy, Scan
 from ros2_vistars.core.pose import Pose
@@ -110,7 +109,7 @@ def _whole_cells(pose: Pose) -> tuple[int, int]:
 
 
 @kernel
-def _window(percent: Ints, x: int, y: int, side: int, every: int) -> NDArray[np.int8]:
+def _window(percent: Percents, x: int, y: int, side: int, every: int) -> Percents:
     window = np.empty((side, side), np.int8)
     for row in range(side):
         line = percent[((y + row * every) & (SIDE - 1)) * SIDE :]
@@ -120,7 +119,7 @@ def _window(percent: Ints, x: int, y: int, side: int, every: int) -> NDArray[np.
 
 
 @kernel
-def _wipe(cells: Floats, percent: Ints, old: tuple[int, int], new: tuple[int, int]) -> None:
+def _wipe(cells: Floats, percent: Percents, old: tuple[int, int], new: tuple[int, int]) -> None:
     for axis, stride, across in ((0, 1, SIDE), (1, SIDE, 1)):
         first = min(old[axis], new[axis]) + SIDE // 2
         for line in range(first, first + min(abs(new[axis] - old[axis]), SIDE)):
@@ -145,7 +144,7 @@ def _erase(cells: Floats, occupied: Ints, middle: tuple[int, int], mover: Mover)
 
 @kernel
 def _obstacles(
-    grid: tuple[Floats, Ints, Ints, int], middle: tuple[int, int], faded: float, time_s: float
+    grid: tuple[Floats, Percents, Ints, int], middle: tuple[int, int], faded: float, time_s: float
 ) -> tuple[int, Floats, Floats]:
     cells, percent, occupied, count = grid
     centres_m, ago_s = np.empty((count, 2), np.float32), np.empty(count, np.float32)
@@ -169,7 +168,7 @@ def _obstacles(
 
 @kernel
 def _track_m(
-    grid: tuple[Floats, Ints],
+    grid: tuple[Floats, Percents],
     pose: tuple[float, float, float],
     body: tuple[float, float],
     travelled_m: float,

@@ -94,12 +94,13 @@ class MemoryStage:
         camera = self._pose.then(Pose(segments.scan.forward_m))
         reach_m = min(self._settings.reach_m, _REACH_HEIGHTS * height_m)
         advances = bool(abs(motion.travel_m[2]) > _ADVANCE_HEIGHTS * height_m)
-        look = Look(*map(float, camera), self._time_s, self._travelled_m, reach_m, advances)
+        x_m, y_m, yaw_rad = map(float, camera)
+        look = Look(x_m, y_m, yaw_rad, self._time_s, self._travelled_m, reach_m, advances)
         self._too_near_m = _NOWHERE
         if (too_near := self._grid.add(scan, segments.observation, look)).any():
-            angle_rad, range_m = scan.bearing_rad[too_near], scan.free_m[too_near]
-            points = camera.to_world(range_m * np.cos(angle_rad), range_m * np.sin(angle_rad))
-            self._too_near_m = np.column_stack(points).astype(np.float32)
+            points = scan.free_m[too_near] * np.exp(1j * (yaw_rad + scan.bearing_rad[too_near]))
+            points_m = np.column_stack([x_m + points.real, y_m + points.imag])
+            self._too_near_m = points_m.astype(np.float32)
         self._tracker.see(segments.objects, camera, segments.observation.since_s)
         for mover in self._tracker.movers():
             self._grid.erase(mover)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ros2_vistars.core.arrays import Floats, Ints, Mask
+from ros2_vistars.core.arrays import Floats, Ints, Mask, Percents
 from ros2_vistars.core.jit import inlined, kernel
 from ros2_vistars.core.obstacles import LAYERS, NEAR_DROP
 from ros2_vistars.stages.memory import cells as c
@@ -182,7 +182,7 @@ def _trust(
 
 @kernel
 def weigh(
-    grid: tuple[Floats, Ints, Ints, int],
+    grid: tuple[Floats, Percents, Ints, int],
     crossing: tuple[Ints, Floats],
     blind_m: tuple[float, ...],
     look: Look,

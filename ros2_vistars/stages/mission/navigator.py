@@ -60,9 +60,9 @@ class Navigator:
             return self.straight(straight, stamp_s, around, doing)
         self._started_s = min(self._started_s, stamp_s)
         if goal_m != self._goal_m or not stamp_s - self._searched_s < _SEARCH_EVERY_S:
-            ago_s = around.checked_ago_s
-            ago_s = np.zeros(len(around.obstacles_m)) if ago_s is None else ago_s
-            confirmed = ago_s <= stamp_s - self._started_s
+            confirmed = np.ones(len(around.obstacles_m), bool)
+            if around.checked_ago_s is not None:
+                confirmed = around.checked_ago_s <= stamp_s - self._started_s
             self.way = self._search(around, confirmed, goal_m)
             self._goal_m, self._searched_s = goal_m, stamp_s
         return self._follow(around.pose.distance_m(*goal_m), stamp_s, around, doing)

@@ -11,9 +11,8 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ros2_vistars.core.arrays import Bytes, Floats, Ints, Mask
+from ros2_vistars.core.arrays import Bytes, Floats, Ints, Mask, Percents
 from ros2_vistars.core.jit import inlined, kernel
 from ros2_vistars.core.obstacles import Occupancy, Surroundings
 
@@ -142,7 +141,7 @@ def _measure_room(
 
 @kernel
 def _mark(
-    state: Bytes, habit: Ints, origin: Cell, percent: NDArray[np.int8], corner: Cell, robot: Cell
+    state: Bytes, habit: Ints, origin: Cell, percent: Percents, corner: Cell, robot: Cell
 ) -> None:
     """Mark the cells near the previous path, and those that `percent` says were never seen."""
     for i in range(len(habit)):

@@ -21,7 +21,7 @@ OBSTACLE, FREE, SIGMA, KIND, MOVING = range(5)
 _KINDS = len(Kind)
 _UPRIGHT, _OVERHANG, _DROP, _MOVER = map(int, Kind)
 _LIKELY = math.log(0.08)  # log-odds above these are evidence of an obstacle
-# Log-odds this far below each kind's prior are evidence of floor. The later kinds are easily missed.
+# Log-odds this far below each kind's prior are evidence of floor. Later kinds are easier to miss.
 _UNLIKELY = (-0.3, -0.8, -1.2)
 _WARY = np.float32(40)  # close to a known drop, another is this many times as likely
 _SUREST = np.float32(2.0)  # the most evidence that one look gives in that layer
