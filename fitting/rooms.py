@@ -328,16 +328,18 @@ class Mismatches:
 
     def __call__(self, flow: Flow, motion: SelfMotion) -> SelfMotion:
         """Return the motion, at times with wrong depths: in clumps, or everywhere after a jolt."""
-        rng, nearness = self._rng, motion.nearness.copy()
+        rng, inverse_depth = self._rng, motion.inverse_depth.copy()
         self._jolt_rad *= rng.random() < 0.4
         self._jolt_rad += rng.normal(0, 0.008, 2) * (rng.random() < self._chance / 3)
         if abs(forward_m := motion.travel_m[2]) > 0.005:
             outward = flow.camera.rays(flow.xy) - motion.travel_m[:2] / forward_m
-            nearness += outward @ self._jolt_rad / ((outward**2).sum(axis=2) + 0.01) / forward_m
+            inverse_depth += (
+                outward @ self._jolt_rad / ((outward**2).sum(axis=2) + 0.01) / forward_m
+            )
         while rng.random() < self._chance:
-            row, column = rng.integers(nearness.shape)
-            rows, columns = rng.integers(1, np.array(nearness.shape) // 4 + 1)
-            clump = nearness[row : row + rows, column : column + columns]
+            row, column = rng.integers(inverse_depth.shape)
+            rows, columns = rng.integers(1, np.array(inverse_depth.shape) // 4 + 1)
+            clump = inverse_depth[row : row + rows, column : column + columns]
             factor = np.exp(rng.normal(0, 0.6) + rng.normal(0, 0.15, clump.shape))
             clump *= np.where(rng.random(clump.shape) < 0.6, factor, 1)
-        return replace(motion, nearness=nearness)
+        return replace(motion, inverse_depth=inverse_depth)

@@ -5,7 +5,7 @@ import struct
 import numpy as np
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
-from ros2_vistars.core.records import Events, Spikes
+from ros2_vistars.core.records import EventArray, Events
 from ros2_vistars.core.spikes import from_columns
 
 SIZE = (346, 260)
@@ -35,7 +35,7 @@ def rows(spikes):
 
 def window(spikes, index, lens=None, size=SIZE, heard=True):
     return Events(
-        0.05 * (index + 1), 0.05, 50_000 * (index + 1), *size, Spikes(*spikes), lens, heard
+        0.05 * (index + 1), 0.05, 50_000 * (index + 1), *size, EventArray(*spikes), lens, heard
     )
 
 

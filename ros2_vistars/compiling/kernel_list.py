@@ -46,9 +46,9 @@ def describe(kind: Any) -> Any:
         return f"{kind.dtype} {kind.ndim} {kind.layout}{'' if kind.mutable else ' readonly'}"
     if isinstance(kind, types.BaseNamedTuple):
         record = kind.instance_class
-        return {f"{record.__module__}:{record.__name__}": [*map(describe, kind)]}
+        return {f"{record.__module__}:{record.__name__}": [describe(part) for part in kind.types]}
     if isinstance(kind, types.BaseTuple):
-        return [*map(describe, kind)]
+        return [describe(part) for part in kind.types]
     if isinstance(kind, types.Number | types.Boolean | types.NoneType):
         return str(kind)
     raise TypeError(f"{kind} cannot be listed")

@@ -96,7 +96,7 @@ class Frame:
     fault: "Fault | None" = None  # what the decoder found wrong with the picture
 
 
-class Spikes(NamedTuple):
+class EventArray(NamedTuple):
     """Events in the order of their arrival, as columns. Coordinates are as yet unchecked."""
 
     t_us: Longs  # on the camera's own clock
@@ -114,7 +114,7 @@ class Events:
     end_us: int  # `stamp_s` on the camera's own clock
     width: int
     height: int
-    spikes: Spikes
+    spikes: EventArray
     lens: Lens | None = None
     heard: bool = True  # False when the driver sent nothing at all
     lost_packets: int = 0
@@ -227,8 +227,8 @@ class SelfMotion:
     parallax_px: Floats  # (rows, columns, 2): the flow with rotation taken out
     expansion: Floats  # (rows, columns) 1/s, the inverse of time to contact
     expansion_variance: Floats
-    nearness: Floats  # (rows, columns) 1/m, the inverse depth of a still surface
-    nearness_variance: Floats
+    inverse_depth: Floats  # (rows, columns) 1/m, the inverse depth of a still surface
+    inverse_depth_variance: Floats
     stalled: bool = False  # the wheels turn while the image stands still
     fault: "Fault | None" = None  # why this estimate cannot be driven on
     pose: Pose | None = None  # the view's, less odometry's slip and drift: the `map` frame

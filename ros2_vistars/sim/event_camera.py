@@ -6,7 +6,7 @@ import numpy as np
 
 from ros2_vistars.core.arrays import Bytes, Floats, Longs, Words
 from ros2_vistars.core.jit import kernel
-from ros2_vistars.core.records import Spikes
+from ros2_vistars.core.records import EventArray
 from ros2_vistars.core.spikes import room_for
 
 # The rows of a camera's state: the brightness at each pixel's last event, and its two thresholds.
@@ -45,7 +45,7 @@ class EventCamera:
         self._fired = np.empty(_MOST_PER_PIXEL * count, np.int64)
         self._seen, self._time_us = first.ravel(), round(time_s * 1e6)
 
-    def look(self, brightness: Floats, time_s: float) -> Spikes:
+    def look(self, brightness: Floats, time_s: float) -> EventArray:
         """Return the events since the last look, in order of time."""
         start_us, self._time_us = self._time_us, round(time_s * 1e6)
         before, self._seen = self._seen, brightness.ravel()

@@ -15,7 +15,7 @@ import lz4.frame
 import numpy as np
 
 from ros2_vistars.core.errors import RecordingError
-from ros2_vistars.core.records import Spikes
+from ros2_vistars.core.records import EventArray
 from ros2_vistars.core.spikes import from_columns
 from ros2_vistars.io.bags.salvage import zstd
 from ros2_vistars.io.events.packet import Packet, Size, checked_size
@@ -129,7 +129,7 @@ def _unpacked(packed: bytes, header: _Header) -> bytes:
     return packed[4:]
 
 
-def _events(table: bytes) -> Spikes:
+def _events(table: bytes) -> EventArray:
     field = _field(table, 0)
     start, count = _vector(table, field) if field else (0, 0)
     events = np.frombuffer(table, _EVENT, count, start)

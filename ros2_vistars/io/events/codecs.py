@@ -12,7 +12,7 @@ import numpy as np
 from ros2_vistars.core.arrays import Bytes, Longs, Words
 from ros2_vistars.core.errors import RecordingError
 from ros2_vistars.core.jit import inlined, kernel
-from ros2_vistars.core.records import Spikes
+from ros2_vistars.core.records import EventArray
 from ros2_vistars.core.spikes import OUTSIDE
 
 _HIGH, _LOW, _WRAPS, _Y, _BASE, _BASE_ON = range(6)
@@ -48,7 +48,7 @@ class Decoder:
         self._state = np.array([_UNSET, _UNSET, 0, OUTSIDE, OUTSIDE, 0], np.int64)
         self.left_over = b""  # the start of a word that the next piece will finish
 
-    def __call__(self, data: bytes | memoryview, time_base_ns: int = 0) -> Spikes:
+    def __call__(self, data: bytes | memoryview, time_base_ns: int = 0) -> EventArray:
         """Return the events in the next piece."""
         data = self.left_over + data  # a copy, which is aligned as kernels expect
         self.left_over = b""
@@ -56,7 +56,7 @@ class Decoder:
             self.left_over = data[-spare:] if self.encoding.startswith("evt") else b""
             data = data[:-spare]
         columns = self._decode(np.frombuffer(data, self._word), self._state, time_base_ns % 2**62)
-        return tuple.__new__(Spikes, columns)  # what `Spikes._make` does, less a call
+        return tuple.__new__(EventArray, columns)  # what `EventArray._make` does, less a call
 
 
 @kernel

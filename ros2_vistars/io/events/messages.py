@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ros2_vistars.core.errors import RecordingError
-from ros2_vistars.core.records import Spikes
+from ros2_vistars.core.records import EventArray
 from ros2_vistars.core.spikes import from_columns, room_for
 from ros2_vistars.io.events.codecs import Decoder
 from ros2_vistars.io.events.packet import Packet, checked_size
@@ -81,7 +81,7 @@ class MessageDecoder:
             ) from None
         return Packet(spikes, checked_size(width, height), stamp_us / 1e6, True, lost)
 
-    def _packet(self, cursor: _Cursor) -> tuple[Spikes, int]:
+    def _packet(self, cursor: _Cursor) -> tuple[EventArray, int]:
         (seq, time_base_ns), encoding = cursor.read(_TWO_U64, 8), cursor.text()
         if cursor.read(_U8, 1)[0]:
             raise RecordingError("the events are big-endian: record them on a little-endian host")
@@ -98,7 +98,7 @@ def _column(view: memoryview, code: str, start: int, count: int, stride: int) ->
     return np.ndarray((count,), code, view, start, (stride,))
 
 
-def _array(cursor: _Cursor) -> Spikes:
+def _array(cursor: _Cursor) -> EventArray:
     """In CDR an event takes 16 bytes, and all but the first begin two bytes into its padding."""
     (count,), start = cursor.read(_U32), cursor.at
     if not count:
@@ -115,7 +115,7 @@ def _array(cursor: _Cursor) -> Spikes:
     return spikes
 
 
-def _cloud(cursor: _Cursor, rows: int, columns: int, stamp_us: int) -> Spikes:
+def _cloud(cursor: _Cursor, rows: int, columns: int, stamp_us: int) -> EventArray:
     fields = {}
     for _ in range(cursor.read(_U32)[0]):
         name, (at,), (kind,) = cursor.text(), cursor.read(_U32), cursor.read(_U8, 1)

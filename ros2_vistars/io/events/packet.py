@@ -7,7 +7,7 @@ import numpy as np
 
 from ros2_vistars.core.camera import Lens
 from ros2_vistars.core.errors import RecordingError
-from ros2_vistars.core.records import Spikes
+from ros2_vistars.core.records import EventArray
 from ros2_vistars.stages.ingest.settings import EventsSettings
 
 Size = tuple[int, int]
@@ -28,7 +28,7 @@ _ENOUGH_TO_GUESS = 5000  # events, which would reach the sides of any sensor
 class Packet(NamedTuple):
     """Some events, as one message or one read of a file holds them."""
 
-    spikes: Spikes
+    spikes: EventArray
     size: Size | None = None
     stamp_s: float = math.nan  # on ROS's clock
     own_clock: bool = False  # the events are timed by the sensor, and `stamp_s` is their arrival
@@ -53,7 +53,7 @@ def told_size(settings: EventsSettings, lens: Lens | None) -> Size | None:
     return (lens.width, lens.height) if lens and not told else told
 
 
-def guess_size(spikes: Spikes, at_least: Size = (0, 0)) -> Size:
+def guess_size(spikes: EventArray, at_least: Size = (0, 0)) -> Size:
     """Return the smallest sensor on the market that holds nearly all of these events."""
     sane = (spikes.x < LARGEST_SIDE_PX) & (spikes.y < LARGEST_SIDE_PX)
     x, y = spikes.x[sane], spikes.y[sane]

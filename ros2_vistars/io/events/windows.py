@@ -7,7 +7,7 @@ from ros2_vistars.core.arrays import Longs
 from ros2_vistars.core.camera import Lens
 from ros2_vistars.core.errors import RecordingError
 from ros2_vistars.core.jit import kernel
-from ros2_vistars.core.records import Events, Spikes
+from ros2_vistars.core.records import EventArray, Events
 from ros2_vistars.core.spikes import joined, part
 from ros2_vistars.io.events.clock import SensorClock
 from ros2_vistars.io.events.packet import Packet, Size, guess_size, told_size
@@ -31,7 +31,7 @@ class _Gatherer:
         self._claimed: Size | None = None
         self._guessed: Size = (0, 0)
         self._clock = SensorClock()
-        self._parts: list[Spikes] = []
+        self._parts: list[EventArray] = []
         self._lost = 0
 
     def _note(self, packet: Packet) -> None:

@@ -5,7 +5,7 @@ import array
 import numpy as np
 from sensor_msgs.msg import PointCloud2, PointField
 
-from ros2_vistars.core.records import Spikes
+from ros2_vistars.core.records import EventArray
 from ros2_vistars.ros.convert import to_header
 
 _POINT = np.dtype([("t", "<u4"), ("x", "<u2"), ("y", "<u2"), ("p", "u1")])
@@ -20,7 +20,7 @@ _FIELDS = [
 ]
 
 
-def to_cloud(spikes: Spikes, start_us: int, start_s: float, frame: str) -> PointCloud2:
+def to_cloud(spikes: EventArray, start_us: int, start_s: float, frame: str) -> PointCloud2:
     """Return events from `start_us` on the camera's clock, which is `start_s` on ROS's."""
     points = np.empty(len(spikes.x), _POINT)
     points["t"] = np.maximum(spikes.t_us - start_us, 0)

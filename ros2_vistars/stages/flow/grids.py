@@ -14,7 +14,7 @@ def predict(
     to_reference: Doubles,
     travel_m: Doubles,
     floor: Doubles,
-    nearness: Floats,
+    inverse_depth: Floats,
 ) -> Floats:
     """Return three flows for each cell: at its last known depth, on the floor, and far away.
 
@@ -22,7 +22,7 @@ def predict(
     into the reference's, and `floor` is `Mount.floor()`.
     """
     width, height, focal, cx, cy = pinhole
-    rows, columns = nearness.shape
+    rows, columns = inverse_depth.shape
     guesses = np.empty((3, rows, columns, 2), np.float32)
     r = to_reference
     tx = r[0, 0] * travel_m[0] + r[0, 1] * travel_m[1] + r[0, 2] * travel_m[2]
@@ -35,7 +35,7 @@ def predict(
             x = ((column + 0.5) * width / columns - 0.5 - cx) / focal
             far_x, far_y, far_z = xx * x + xy * y + xz, yx * x + yy * y + yz, zx * x + zy * y + zz
             on_floor = max(fx * x + fy * y + fz, 0.0)
-            last = float(nearness[row, column])
+            last = float(inverse_depth[row, column])
             for index, near in enumerate((last if last > on_floor else on_floor, on_floor, 0.0)):
                 scale = 1 / max(far_z + near * tz, 0.2)
                 guesses[index, row, column, 0] = focal * (x - (far_x + near * tx) * scale)

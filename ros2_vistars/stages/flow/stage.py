@@ -137,10 +137,10 @@ def _guesses(view: View, span_s: float, stride: Stride | None, before: SelfMotio
     elif before and before.span_s:
         scale = span_s / before.span_s
         turn_rad, travel_m = before.turn_rad * scale, before.travel_m * scale
-    known = before is not None and before.nearness.shape == shape
-    nearness = before.nearness if before and known else np.zeros(shape, np.float32)
+    known = before is not None and before.inverse_depth.shape == shape
+    inverse_depth = before.inverse_depth if before and known else np.zeros(shape, np.float32)
     to_reference = np.asarray(cv2.Rodrigues(turn_rad)[0], float)
-    return grids.predict(camera.pinhole, to_reference, travel_m, mount.floor(), nearness)
+    return grids.predict(camera.pinhole, to_reference, travel_m, mount.floor(), inverse_depth)
 
 
 def _empty(view: View) -> Flow:

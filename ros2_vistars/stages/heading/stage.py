@@ -97,8 +97,8 @@ class HeadingStage:
         mount = self._gauge.tracker.mount
         travel_m = fit.direction * travel.metres
         metres, closing_m_s = (travel.metres, travel.sd_m), travel_m.item(2) / flow.span_s
-        nearness, nearness_variance, expansion, expansion_variance, parallax_px = _in_units(
-            fit.maps, flow.xy.shape[:2], metres, closing_m_s, flow.camera.focal_px
+        inverse_depth, inverse_depth_variance, expansion, expansion_variance, parallax_px = (
+            _in_units(fit.maps, flow.xy.shape[:2], metres, closing_m_s, flow.camera.focal_px)
         )
         if flow.stride:
             whole = flow.stride.whole
@@ -118,8 +118,8 @@ class HeadingStage:
             travel_sd_m=travel.sd_m,
             span_s=flow.span_s,
             parallax_px=parallax_px,
-            nearness=nearness,
-            nearness_variance=nearness_variance,
+            inverse_depth=inverse_depth,
+            inverse_depth_variance=inverse_depth_variance,
             expansion=expansion,
             expansion_variance=expansion_variance,
             stalled=travel.stalled,
@@ -145,8 +145,8 @@ class HeadingStage:
             parallax_px=flow.flow_px,
             expansion=blank,
             expansion_variance=blank,
-            nearness=blank,
-            nearness_variance=blank,
+            inverse_depth=blank,
+            inverse_depth_variance=blank,
             fault=self._gauge.tracker.fault,
             pose=pose,
             slip=self._corrector.slip,

@@ -11,7 +11,7 @@ import numpy as np
 
 from ros2_vistars.core.arrays import Bytes, Floats, Ints, Words
 from ros2_vistars.core.jit import kernel
-from ros2_vistars.core.records import Spikes
+from ros2_vistars.core.records import EventArray
 
 _RATE_S = 1.0  # over which a pixel's rate is averaged
 _HOT_RATIO = 10.0  # a hot pixel fires this many times as often as the 7x7 round it
@@ -42,7 +42,7 @@ class EventFilter:
         self._hot_s = np.zeros(self._shape, np.float32)  # how much longer each is left out
         self._last_net = np.zeros(self._shape, np.float32)
 
-    def count(self, spikes: Spikes, budget: int) -> tuple[Words, dict[str, int]]:
+    def count(self, spikes: EventArray, budget: int) -> tuple[Words, dict[str, int]]:
         """Return (2, rows, columns) of darker and brighter events, and what was left out.
 
         Past the budget only every so many are taken, which thins all parts of the image alike.
@@ -53,7 +53,7 @@ class EventFilter:
         shed = len(spikes.x) - taken - outside
         return counts, {"events": len(spikes.x), "outside": outside, "shed": shed}
 
-    def __call__(self, spikes: Spikes, span_s: float, budget: int) -> Counts:
+    def __call__(self, spikes: EventArray, span_s: float, budget: int) -> Counts:
         """Take the next window."""
         counts, tally = self.count(spikes, budget)
         weight = max(math.ceil(len(spikes.x) / budget), 1) / 4 ** self._sensor[2]

@@ -14,7 +14,7 @@ import numpy as np
 
 from ros2_vistars.core import spikes as columns
 from ros2_vistars.core.arrays import Bytes, Floats
-from ros2_vistars.core.records import NEWS_SCALE, Events, Spikes, Trace
+from ros2_vistars.core.records import NEWS_SCALE, EventArray, Events, Trace
 from ros2_vistars.stages.ingest.event_filter import Counts, EventFilter
 from ros2_vistars.stages.ingest.rectify import Rectifier
 from ros2_vistars.stages.ingest.settings import EventsSettings
@@ -108,7 +108,7 @@ class EventRetina:
         self._level += counts.net
         self._level *= half
 
-    def _halves(self, spikes: Spikes, budget: int) -> tuple[tuple[Bytes, ...], float]:
+    def _halves(self, spikes: EventArray, budget: int) -> tuple[tuple[Bytes, ...], float]:
         """Return the latest events as two images of equal spans, which need no past."""
         wanted = round(_HALVES * self._pixels)
         if len(spikes.x) < wanted:

@@ -44,7 +44,7 @@ class LoomingStage:
         vectors = (flow.xy, motion.parallax_px, flow.precision)
         cells = path.survey(
             vectors,
-            (motion.nearness, motion.nearness_variance),
+            (motion.inverse_depth, motion.inverse_depth_variance),
             flow.camera.pinhole,
             to_body,
             motion.travel_m,

@@ -39,7 +39,7 @@ class TemplateLooming:
 class ObjectMap:
     """Marks what expands above the horizon, or faster than its surround below it.
 
-    Range is time to contact times the robot's speed, which is one over `SelfMotion.nearness`.
+    Range is time to contact times the robot's speed, which is one over `SelfMotion.inverse_depth`.
     """
 
     def __init__(self, settings: ModelSettings, robot: RobotSettings) -> None:
@@ -50,14 +50,14 @@ class ObjectMap:
         rays = np.dstack([flow.camera.rays(flow.xy.astype(float)), np.ones(flow.xy.shape[:2])])
         ahead, left, up = np.moveaxis(rays @ motion.mount.rotation().T, -1, 0)
         active = self._active(motion, up)
-        ranges_m = np.hypot(ahead, left) / np.where(active, motion.nearness, math.nan)
+        ranges_m = np.hypot(ahead, left) / np.where(active, motion.inverse_depth, math.nan)
         nearest = np.argsort(ranges_m, axis=0)[_NTH_NEAREST - 1], np.arange(active.shape[1])
         scan = _scan(motion, np.arctan2(left, ahead), ranges_m[nearest], nearest[0])
         labels = np.where(active, Label.OBSTACLE, Label.UNKNOWN).astype(np.uint8)
         return Segments(labels, (), scan, looming.ttc_s)
 
     def _active(self, motion: SelfMotion, up: Doubles) -> Mask:
-        near, sd = motion.nearness, np.sqrt(motion.nearness_variance)
+        near, sd = motion.inverse_depth, np.sqrt(motion.inverse_depth_variance)
         height_m = motion.mount.height_m
         active = (up > 0) & (up < (self._robot.height_m + _HEADROOM_M - height_m) * near)
         if self._settings.differential_motion:

@@ -105,15 +105,15 @@ def _depth_m(match: Match, view: View, motion: SelfMotion) -> float | None:
     """Return speed times the time to contact of a match's middle, if its expansion is plain."""
     if view.speed_m_s < _SLOWEST_M_S:
         return None
-    rows, columns = motion.nearness.shape
+    rows, columns = motion.inverse_depth.shape
     y_px = (np.arange(rows)[:, None] + 0.5) * view.camera.height / rows
     x_px = (np.arange(columns) + 0.5) * view.camera.width / columns
     inside = (abs(x_px - match.x_px) < 0.35 * match.width_px) & (
         abs(y_px - match.y_px) < 0.35 * match.height_px
     )
-    inside &= np.isfinite(motion.nearness) & (motion.nearness_variance > 0)
-    weight = 1 / motion.nearness_variance[inside]
+    inside &= np.isfinite(motion.inverse_depth) & (motion.inverse_depth_variance > 0)
+    weight = 1 / motion.inverse_depth_variance[inside]
     if not weight.sum() > 0:
         return None
-    nearness = float(np.average(motion.nearness[inside], weights=weight))
-    return 1 / nearness if nearness * math.sqrt(weight.sum()) > _SURE_SIGMAS else None
+    inverse_depth = float(np.average(motion.inverse_depth[inside], weights=weight))
+    return 1 / inverse_depth if inverse_depth * math.sqrt(weight.sum()) > _SURE_SIGMAS else None

@@ -118,8 +118,8 @@ class _Depth:
         turned = abs(wrap(pose.yaw_rad - self._pose.yaw_rad)) / _DEPTH_WITHIN_RAD
         self._mount = motion.mount
         self._pose, kept = pose, math.exp(-moved - turned)
-        nearness = np.clip(motion.nearness, 0.0, 255 * NEARNESS_PER_M)
-        weight = min(moved, 1.0) / (motion.nearness_variance + 0.01 + (0.2 * nearness) ** 2)
+        nearness = np.clip(motion.inverse_depth, 0.0, 255 * NEARNESS_PER_M)
+        weight = min(moved, 1.0) / (motion.inverse_depth_variance + 0.01 + (0.2 * nearness) ** 2)
         sums = np.nan_to_num(np.dstack([nearness * weight, weight]), copy=False)
         if self._sums is not None and self._sums.shape == sums.shape:
             sums += kept * self._sums

@@ -51,7 +51,7 @@ def flow_cells(flow: Flow, motion: SelfMotion, bearings: Floats) -> Floats:
     turn_variance = float(motion.turn_covariance.trace())
     return _flow_cells(
         (flow.xy, motion.parallax_px, flow.precision, flow.flow_px),
-        (motion.nearness, motion.nearness_variance),
+        (motion.inverse_depth, motion.inverse_depth_variance),
         flow.camera.pinhole,
         (motion.mount.rotation(), motion.travel_m),
         (motion.mount.height_m, turn_variance, float(motion.travel_sd_m)),
