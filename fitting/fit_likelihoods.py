@@ -1,11 +1,12 @@
 """Fit the weights with which segmentation turns its features into likelihoods.
 
     python fitting/fit_likelihoods.py frames
-    python fitting/fit_likelihoods.py events
+    python fitting/fit_likelihoods.py events --drives 690
 
 Each simulates short drives, labels every range on every ray from the simulator's truth, minimises
 the cross-entropy, and rewrites `ros2_vistars/stages/segmentation/SENSOR.npz`. No real footage and
-no benchmark scene is used. Run it again after any change to the features.
+no benchmark scene is used. Run it again after any change to the features, and first delete
+that folder's `__pycache__`: numba's cache misses a change to a constant in another file.
 """
 
 import argparse
@@ -16,6 +17,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import cv2
+import flaws
 import numpy as np
 import rooms
 from tqdm import tqdm
@@ -73,8 +75,8 @@ def drive(seed: int, sensor: str) -> Iterator[Look]:
     scene, rig = rooms.draw_scene(seed), fitted(rooms.draw_rig(seed), sensor)
     rig = replace(rig, rate_hz=20.0) if sensor == "events" else rig
     config, world, oracle = rig.told(Config()), BuiltinWorld(scene, rig), Oracle(scene, rig)
-    sensors, camera = sensing(world, sensor), rooms.CheapCamera(seed, rig.lens)
-    wheels = rooms.PoorOdometry(seed)
+    sensors, camera = sensing(world, sensor), flaws.CheapCamera(seed, rig.lens)
+    wheels = flaws.PoorOdometry(seed)
     ingest, flows = IngestStage(config.camera, config.events), FlowStage(config.flow)
     heading, motion, ahead_m = HeadingStage(config.heading, config.robot), None, np.inf
     commands = itertools.islice(
@@ -133,7 +135,7 @@ def samples(
     """Yield a weighted choice of each look's ranges. An obstacle is taken to fill two of them."""
     config, rng, context = Config(), np.random.default_rng(seed), Context()
     gatherer = EvidenceGatherer(config.segmentation, config.robot, config.contours)
-    mismatch = rooms.Mismatches(seed)
+    mismatch = flaws.Mismatches(seed)
     for look in looks:
         seen = gatherer.gather(look.view, look.flow, mismatch(look.flow, look.motion))
         features, past = seen.features, np.arange(len(polar.FEET))[:, None] - look.foot
