@@ -49,6 +49,7 @@ nav:
   - The models:
       - models.md
       - heading.md
+      - floor.md
       - published.md
       - mushroom_body.md
       - detectors.md

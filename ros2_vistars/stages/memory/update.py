@@ -21,6 +21,7 @@ _SEEN_OVER = -2.0  # the evidence against an upright below the view, if floor sh
 _UNRANGED = 0.8  # where a thing with neither foot nor flow goes, as a share of the nearest floor
 _UNRANGED_EVIDENCE = 2.0  # the evidence that it is given there
 _TOO_NEAR_EVIDENCE = 0.4  # the least that shows such a thing
+_SEEN_PAST = -1.5  # and the least against one in view, if an advancing robot sees past it
 _SEEN_FLOOR = -0.4  # evidence below this shows that a cell was really in view
 _SPREAD = 0.75  # the evidence for an obstacle starts at about this share of its range
 _CLOSER = 0.8  # a look from this share of the range places an obstacle clearly better
@@ -146,8 +147,11 @@ def cross(
                     )
             if is_moved and step <= first + 1:
                 seen[slot, 0] = max(seen[slot, 0], _UNRANGED_EVIDENCE)
-            if along_m < rays.blind_m[0] < rays.free_m[ray] / _FOOT_MARGIN:
-                seen[slot, 0] = min(seen[slot, 0], _SEEN_OVER)
+            if max(along_m, rays.blind_m[0]) * _FOOT_MARGIN < rays.free_m[ray]:
+                if along_m < rays.blind_m[0]:
+                    seen[slot, 0] = min(seen[slot, 0], _SEEN_OVER)
+                elif look.advances and seen[slot, 0] <= 0:
+                    seen[slot, 0] = min(seen[slot, 0], _SEEN_PAST)
     return crossed[:found], seen[:found]
 
 
