@@ -8,7 +8,7 @@ import math
 
 from ros2_vistars.core.arrays import Floats, Ints
 from ros2_vistars.core.jit import inlined
-from ros2_vistars.core.obstacles import LAYERS
+from ros2_vistars.core.obstacles import LAYERS, NEAR_DROP
 
 CELL_M = 0.025
 SIDE = 512  # cells, so the grid covers 12.8 m
@@ -22,6 +22,7 @@ LISTED = LAYERS + 4  # whether it is in the list of occupied cells
 FIELDS = LAYERS + 5
 
 OCCUPIED = 1.0  # log-odds above which a cell is an obstacle
+LIKELY_EDGE = 2.0  # and above which, in the `NEAR_DROP` layer, it widens a drop
 CERTAIN = 4.0  # log-odds stay within this, so that a room can change
 FLOOR_KEPT_M = 3.0  # after this much travel, odometry has drifted too far to trust seen floor
 
@@ -45,6 +46,12 @@ def centre_m(at: int, middle: tuple[int, int]) -> tuple[float, float]:
 def log_odds(cells: Floats, at: int) -> float:
     """Return the log-odds of the likeliest kind of obstacle."""
     return max(cells[at, 0], cells[at, 1], cells[at, 2])
+
+
+@inlined
+def is_worth_listing(cells: Floats, at: int) -> bool:
+    """Say if a cell is occupied, or is an edge that a known drop could spread through."""
+    return bool(log_odds(cells, at) > OCCUPIED or cells[at, NEAR_DROP] > LIKELY_EDGE)
 
 
 @inlined

@@ -12,10 +12,16 @@ import numpy as np
 from ros2_vistars.core.arrays import Bytes, Floats, Ints
 from ros2_vistars.core.jit import inlined, kernel
 from ros2_vistars.core.obstacles import NEAR_DROP, Kind
-from ros2_vistars.stages.memory.cells import CELL_M, OCCUPIED, SEEN_ALONG_RAD, SIDE, centre_m
+from ros2_vistars.stages.memory.cells import (
+    CELL_M,
+    LIKELY_EDGE,
+    OCCUPIED,
+    SEEN_ALONG_RAD,
+    SIDE,
+    centre_m,
+)
 
 _DROP = int(Kind.DROP)
-_SURE = 2 * OCCUPIED  # the log-odds of a likely edge in the `NEAR_DROP` layer
 _MISSING_M = 0.4  # the radius of the floor that is taken to be missing behind a seen edge
 _DOUBTFUL_M = 0.5  # and of the floor that is in doubt behind any
 _BEHIND = 0.66  # each circle's centre lies this share of its radius behind the edge, as it was seen
@@ -51,12 +57,13 @@ def presumed_m(cells: Floats, listed: Ints, middle: tuple[int, int]) -> tuple[Fl
                 (at // SIDE // _BLOCK, at % SIDE // _BLOCK),
                 cells[at, SEEN_ALONG_RAD],
             )
-            goes_on = blocks[block] & _DOUBTFUL and cells[at, NEAR_DROP] > _SURE
-            if along_rad and (cells[at, _DROP] > OCCUPIED or goes_on):
+            goes_on = blocks[block] & _DOUBTFUL and cells[at, NEAR_DROP] > LIKELY_EDGE
+            is_seen = cells[at, _DROP] > OCCUPIED
+            if along_rad and (is_seen or goes_on):
                 if not blocks[block] & _SPREAD_DOUBT:
                     _spread(blocks, centre_m(at, middle), along_rad, _DOUBTFUL)
                     blocks[block], grew = blocks[block] | _SPREAD_DOUBT, True
-                if cells[at, _DROP] > OCCUPIED and not blocks[block] & _SPREAD_MISSING:
+                if is_seen and not blocks[block] & _SPREAD_MISSING:
                     _spread(blocks, centre_m(at, middle), along_rad, _MISSING)
                     blocks[block] |= _SPREAD_MISSING
 

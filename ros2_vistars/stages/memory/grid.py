@@ -11,9 +11,9 @@ from ros2_vistars.core.obstacles import LAYERS, NEAR_DROP, Kind, Mover, Observat
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.core.robot import RobotSettings
 from ros2_vistars.stages.memory import cells as c
-from ros2_vistars.stages.memory import drops, update
+from ros2_vistars.stages.memory import drops, rays, update
 from ros2_vistars.stages.memory.cells import CELL_M, OCCUPIED, SIDE, centre_m, index, log_odds
-from ros2_vistars.stages.memory.update import Look
+from ros2_vistars.stages.memory.rays import Look
 
 _DROP = int(Kind.DROP)
 _MOST_OBSTACLES = 32768
@@ -38,7 +38,7 @@ class OccupancyGrid:
         self._robot = robot
         self._cells = np.zeros((SIDE * SIDE, c.FIELDS), np.float32)
         self._percent = np.full(SIDE * SIDE, -1, np.int8)
-        self._slots = np.zeros(SIDE * SIDE, np.int32)  # room for `update.cross` to work in
+        self._slots = np.zeros(SIDE * SIDE, np.int32)  # room for `rays.cross` to work in
         self._occupied, self._count = np.empty(_MOST_OBSTACLES, np.int32), 0
         self._middle = _whole_cells(pose)
 
@@ -53,9 +53,9 @@ class OccupancyGrid:
         """Weigh one observation. Return the rays that end at something below the view."""
         radius_m, weight = self._robot.radius_m, _LOOKS_PER_S * seen.since_s
         ends = (scan.bearing_rad, scan.obstacle_m, scan.free_m)
-        rays = update.Rays(*ends, seen.range_m, seen.evidence, seen.blind_m)
-        too_near = update.too_near(self._cells, rays, look)
-        crossing = update.cross(self._cells, self._slots, rays, too_near, look, radius_m)
+        fan = rays.Rays(*ends, seen.range_m, seen.evidence, seen.blind_m)
+        too_near = rays.too_near(self._cells, fan, look)
+        crossing = rays.cross(self._cells, self._slots, fan, too_near, look, radius_m)
         grid = (self._cells, self._percent, self._occupied, self._count)
         self._count = update.weigh(grid, crossing, seen.blind_m, look, weight, radius_m)
         return too_near
@@ -159,7 +159,7 @@ def _obstacles(
             found += 1
         else:
             percent[at] = 0 if cells[at, c.FLOOR_UNTIL_M] else -1
-        cells[at, c.LISTED] = max(log_odds(cells, at), cells[at, NEAR_DROP] / 2) > OCCUPIED
+        cells[at, c.LISTED] = c.is_worth_listing(cells, at)
         if cells[at, c.LISTED]:
             occupied[kept] = at
             kept += 1

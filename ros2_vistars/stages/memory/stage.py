@@ -9,8 +9,8 @@ from ros2_vistars.core.records import SelfMotion, View
 from ros2_vistars.core.robot import RobotSettings
 from ros2_vistars.stages.memory.grid import Obstacles, OccupancyGrid
 from ros2_vistars.stages.memory.movers import MoverTracker
+from ros2_vistars.stages.memory.rays import Look
 from ros2_vistars.stages.memory.settings import MemorySettings
-from ros2_vistars.stages.memory.update import Look
 
 _REACH_HEIGHTS = 11.0  # farther off, a pixel of floor spans too much range
 _ADVANCE_HEIGHTS = 0.1  # flow over less travel than this gives no range

@@ -30,7 +30,7 @@ _WARY = 1.8  # on unseen floor, the robot prefers this many times the room
 # Costs, for each cell of travel over open floor:
 _BARRIER = 10.0  # squeezing through an obstacle
 _CONFIRMED = 24.0  # times this, if it has had a close look
-_FALL = 3.0  # or this, if it is floor that may be missing
+_FALL = 3.0  # or times this, if it is floor that may be missing
 _CROWDING = 3.0  # brushing past one
 _DOUBT = 5.0  # and on top, if that floor is unseen, since a wall or a drop is likely to go on
 _TURNING = 25.0  # unseen floor close beside the robot, which must stop and turn to look at it

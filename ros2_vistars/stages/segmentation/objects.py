@@ -93,17 +93,15 @@ def _foot_heights(cells: Floats, rays: tuple[int, int], heights: float) -> float
 def _group(table: Floats, places_px: Floats) -> Doubles:
     """Return a row for each object: its first and last ray, then its range, that range's sigma
     and its chance of moving, each a mean over its rays, and last its box in the picture."""
-    ranges = table[inference.OBSTACLE]
+    ranges, kinds = table[inference.OBSTACLE], table[inference.KIND]
     objects, found, ray = np.zeros((RAYS, 9)), 0, 0
     while ray < RAYS:
         first = last = ray
         count = 0
         while ray < RAYS and ray <= last + 1 + _GAP_RAYS * (count > 0):
             joins = abs(ranges[ray] - ranges[last]) < _SAME_RANGE * ranges[last]
-            joins &= (table[inference.KIND, ray] == _OVERHANG) == (
-                table[inference.KIND, last] == _OVERHANG
-            )
-            if joins and table[inference.KIND, ray] != _DROP:
+            joins &= (kinds[ray] == _OVERHANG) == (kinds[last] == _OVERHANG)
+            if joins and kinds[ray] != _DROP:
                 last, count = ray, count + 1
                 objects[found, 2] += ranges[ray]
                 objects[found, 3] += table[inference.SIGMA, ray]

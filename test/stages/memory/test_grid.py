@@ -9,7 +9,7 @@ from ros2_vistars.core.robot import RobotSettings
 from ros2_vistars.stages.memory.cells import CELL_M
 from ros2_vistars.stages.memory.grid import OccupancyGrid
 from ros2_vistars.stages.memory.movers import MoverTracker
-from ros2_vistars.stages.memory.update import Look
+from ros2_vistars.stages.memory.rays import Look
 
 BEARINGS = np.linspace(-0.5, 0.5, 48, dtype=np.float32)
 RANGES_M = np.geomspace(0.08, 1.6, 40, dtype=np.float32)
