@@ -46,6 +46,9 @@ CONTEXT_UNITS = (24, 12)
 AS_COMMON = np.array([0.8, 0.45, 0.35, 0.7, 1.0])
 # Events often show nothing at all, and the prior then decides. It must not fill an open room.
 EVENTS_RARER = 0.4
+# On events a leg is faint and covers few rays, but to miss it is as bad as to miss a wall.
+NARROW_RAYS = 4
+NARROW_WORTH = 6.0
 WEIGHT_DECAY = 0.1
 FREE = len(Kind)  # the class after the kinds of obstacle
 KEPT_OBSTACLES = 0.1  # neighbouring rays and looks say much the same, so a share is enough
@@ -145,10 +148,14 @@ def samples(
             chance = np.minimum(KEPT_FLOOR + np.exp(log_odds.clip(max=9)).sum(1), KEPT_OBSTACLES)
         if in_context:
             features = context.describe(log_odds, seen)
-        chance = np.where(past < 0, chance, KEPT_OBSTACLES * (past < 2))
+        worth = np.ones(past.shape)
+        if not look.view.is_brightness:
+            beside = np.minimum(np.roll(look.foot, NARROW_RAYS), np.roll(look.foot, -NARROW_RAYS))
+            worth[(past >= 0) & (beside > look.foot + 3)] = NARROW_WORTH
+        chance = np.where(past < 0, chance, KEPT_OBSTACLES * worth * (past < 2))
         feet, rays = np.nonzero(rng.random(past.shape) < chance)
         label = np.where(past[feet, rays] < 0, FREE, look.kind[rays]).astype(np.uint8)
-        weight = (AS_COMMON[label] / chance[feet, rays]).astype(np.float32)
+        weight = (AS_COMMON[label] * (worth / (chance + 1e-9))[feet, rays]).astype(np.float32)
         yield Samples(features[feet, :, rays].astype(np.float16), label, weight)
 
 

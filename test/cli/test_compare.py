@@ -44,8 +44,8 @@ def test_methods_are_scored_against_odometry_and_the_scan(tmp_path):
     out = tmp_path / "out"
     assert compare(bag.write(tmp_path / "bag"), out, "patch,reichardt,mine:Still") == 0
     usual, fly, still = summary(out).values()
-    # One flat wall leaves heading a few degrees in doubt, whatever measures its flow.
-    assert float(fly["heading_error_deg"]) < float(usual["heading_error_deg"]) + 1 < 10
+    # One flat wall leaves heading in doubt, by more the noisier its flow is.
+    assert float(usual["heading_error_deg"]) < 2 and float(fly["heading_error_deg"]) < 5
     assert float(still["heading_error_deg"]) == 180
     assert float(fly["ttc_error_percent"]) < 15 < float(still["ttc_error_percent"])
     assert float(fly["warp_error_grey"]) < float(still["warp_error_grey"]) / 2

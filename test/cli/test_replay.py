@@ -11,7 +11,8 @@ from ros2_vistars.cli.main import main
 
 HEADER = (
     "frame,t_s,heading_azimuth_rad,heading_elevation_rad,rotation_x_rad_s,rotation_y_rad_s,"
-    "rotation_z_rad_s,ttc_s,familiarity,route_progress,linear_m_s,angular_rad_s,state"
+    "rotation_z_rad_s,ttc_s,familiarity,route_progress,linear_m_s,angular_rad_s,state,"
+    "nearest_mover_m"
 )
 
 

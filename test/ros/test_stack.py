@@ -4,6 +4,7 @@ import math
 import os
 import runpy
 import signal
+import time
 from fnmatch import fnmatch
 
 import numpy as np
@@ -231,7 +232,8 @@ def test_a_takeover_pauses_the_drive_until_it_is_resumed(robot):
         robot.teleop(key)
         robot.reaches("paused", "teleop")
         robot.falls_silent()
-        robot.lasts(12)  # with the ten before, over the second after which a zero is a stop key
+        robot.lasts(12)
+        time.sleep(1.1)  # a zero is a stop key after a second of silence, by the guard's own clock
         assert robot.command == STOP and robot.status.startswith("paused")
         assert robot.call("vistars/resume").success
         robot.moves()

@@ -47,6 +47,9 @@ class RangeDriver:
         now.update(sensed=sensed, order=order, segments=self._perfected(now["segments"]))
         for wire, stage in self._stages:
             now[wire.gives] = stage.step(*[now[name] for name in wire.takes])
+            if wire.gives == "view":  # with no vision, odometry is the pose and the travel
+                pose, travel_m = now["view"].pose, np.array([0.0, 0.0, now["view"].speed_m_s])
+                now["motion"] = replace(now["motion"], pose=pose, travel_m=travel_m)
         return self._guard.step(sensed, now["steering"].request), now["intent"].status
 
     def _perfected(self, seen: Segments) -> Segments:

@@ -106,7 +106,7 @@ def test_images_of_two_sizes_are_refused():
     ("source", "message"),
     [
         ("raise RuntimeError('broken')", "broken"),
-        ("class Mine: pass", "needs a method dense"),
+        ("class Mine: pass", "has no `dense`"),
         ("class Mine:\n def dense(self, a, b): return a", "Mine returned the shape"),
     ],
 )
