@@ -1,7 +1,6 @@
 """`vistars guard`."""
 
 import argparse
-import os
 import sys
 
 from ros2_vistars.cli.ros_options import add_ros_options, ros_args
@@ -19,10 +18,10 @@ def run(args: argparse.Namespace, config: Config) -> int:
     from ros2_vistars.ros.claim import RivalError
     from ros2_vistars.ros.guard.node import GuardNode
     from ros2_vistars.ros.guard.supervisor import RIVAL_STATUS
+    from ros2_vistars.ros.guard.transport import prefer_udp
     from ros2_vistars.ros.session import open_session
 
-    # With no shared memory, no lock that a frozen process holds can delay a zero.
-    os.environ.setdefault("FASTDDS_BUILTIN_TRANSPORTS", "UDPv4")
+    prefer_udp()
     try:
         with open_session(ros_args(args), args.parent) as session:
             GuardNode(session, config, args.pulse).run()

@@ -14,7 +14,7 @@ from ros2_vistars.core.records import State
 from ros2_vistars.core.requests import CancelRequest, Goal, GoalRequest, MarkRequest, Progress
 from ros2_vistars.ros import codec, names
 from ros2_vistars.ros.inbox import Inbox, qos
-from ros2_vistars.ros.session import Session, open_session
+from ros2_vistars.ros.session import DISCOVERY_S, Session, open_session
 
 REQUEST_QOS = qos(20)
 PROGRESS_QOS = qos(50, latched=True)  # so that a client hears an ending from before it was found
@@ -24,6 +24,8 @@ OnProgress = Callable[[Progress], None]
 _TICK_S = 0.05
 _SILENCE_S = 10.0  # the stack reports five times a second
 _CANCEL_S = 2.0
+_PASSING_FAULT_S = DISCOVERY_S + 1.0  # a fault may only mean that a sensor has not been found yet
+_FAULTY = (State.FAULT.value, State.BLIND.value)
 
 
 class Client:
@@ -71,7 +73,7 @@ class Client:
 
     def call(self, service: str) -> str:
         """Call `teach`, `stop` or another of the stack's services, and return its answer."""
-        self._await_stack()
+        self._await_stack(0.0 if service in ("stop", "pause") else _PASSING_FAULT_S)
         client = self._node.create_client(Trigger, f"vistars/{service}")
         answer, until_s = None, time.monotonic() + self._patience_s
         while not (answer and answer.done()):
@@ -85,20 +87,31 @@ class Client:
             raise VistarsError(answer.result().message)
         return str(answer.result().message)
 
-    def _await_stack(self) -> None:
+    def _await_stack(self, fault_s: float = _PASSING_FAULT_S) -> None:
+        """Wait until the stack has started, and for up to `fault_s` until a fault has cleared.
+
+        While its sensors come up one by one, a stack can show a fault and then `starting` again.
+        """
         until_s = time.monotonic() + self._patience_s
+        started_s = time.monotonic()
         while True:
             self._wait()
             self._status = next((message.data for message in self._statuses.take()), self._status)
-            starting = self._status.startswith(State.STARTING.value)
-            if self._status and not starting and self._requests.get_subscription_count():
+            state, now_s = self._status.partition(":")[0], time.monotonic()
+            if state in ("", State.STARTING.value) or not self._requests.get_subscription_count():
+                if now_s > until_s:
+                    raise SetupError(self._why_not_ready())
+                started_s = now_s
+            elif state not in _FAULTY or now_s - started_s >= fault_s:
                 return
-            if time.monotonic() > until_s:
-                absent = (
-                    f"nothing publishes {self._statuses.name}: start `vistars run`, "
-                    "in this namespace and ROS_DOMAIN_ID"
-                )
-                raise SetupError(f"the stack is still {self._status}" if starting else absent)
+
+    def _why_not_ready(self) -> str:
+        if self._status.startswith(State.STARTING.value):
+            return f"the stack is still {self._status}"
+        return (
+            f"nothing publishes {self._statuses.name}: start `vistars run`, "
+            "in this namespace and ROS_DOMAIN_ID"
+        )
 
     def _follow(self, request_id: str, on_progress: OnProgress | None) -> Progress:
         heard_s = time.monotonic()
