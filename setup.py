@@ -52,7 +52,9 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
-    package_data={"": ["py.typed", "*.html", "*.css", "*.js", "*.json", "*.npz", "*.xml", "*.yaml"]},
+    package_data={
+        "": ["py.typed", "*.html", "*.css", "*.js", "*.json", "*.npz", "*.xml", "*.yaml"]
+    },
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),

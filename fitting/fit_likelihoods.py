@@ -12,34 +12,25 @@ that folder's `__pycache__`: numba's cache misses a change to a constant in anot
 import argparse
 import itertools
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import cv2
 import flaws
 import numpy as np
-import rooms
+import worlds
+from looks import Look, in_room
 from tqdm import tqdm
 
 from ros2_vistars.config import Config
-from ros2_vistars.core.camera import Mount
 from ros2_vistars.core.obstacles import Kind
-from ros2_vistars.core.records import Flow, SelfMotion, View
-from ros2_vistars.core.robot import Command
-from ros2_vistars.sim.builtin import BuiltinWorld
-from ros2_vistars.sim.event_world import fitted, sensing
-from ros2_vistars.sim.oracle import DROP, Oracle
-from ros2_vistars.stages.flow.stage import FlowStage
-from ros2_vistars.stages.heading.stage import HeadingStage
-from ros2_vistars.stages.ingest.stage import IngestStage
 from ros2_vistars.stages.segmentation import likelihood, polar
 from ros2_vistars.stages.segmentation.context import Context
 from ros2_vistars.stages.segmentation.evidence import EvidenceGatherer
 from ros2_vistars.stages.segmentation.likelihood import Network
 
 FIRST_SEED = 100_000  # far from any that the benchmark uses
-DRIVE_S = 3.5
+ROOMS_PER_WORLD_DRIVE = 300  # so that about a fifth of the looks are of three worlds
 LOCAL_UNITS = (32, 16)
 CONTEXT_UNITS = (24, 12)
 # How common each class is in real rooms, against these, which are crowded with the rarer hazards.
@@ -54,15 +45,7 @@ FREE = len(Kind)  # the class after the kinds of obstacle
 KEPT_OBSTACLES = 0.1  # neighbouring rays and looks say much the same, so a share is enough
 KEPT_FLOOR = 0.005  # and far less of the floor, except where the last fit found it hard
 
-
-class Look(NamedTuple):
-    """What segmentation is given, and the truth of each ray."""
-
-    view: View
-    flow: Flow
-    motion: SelfMotion
-    foot: np.ndarray  # (RAYS,) the index into `polar.FEET` at which it ends; past the last if not
-    kind: np.ndarray
+Drive = tuple[Iterable[Look], int]  # with its seed
 
 
 class Samples(NamedTuple):
@@ -71,65 +54,6 @@ class Samples(NamedTuple):
     features: np.ndarray
     label: np.ndarray  # a `Kind`, or FREE
     weight: np.ndarray  # how many like it were left out
-
-
-def drive(seed: int, sensor: str) -> Iterator[Look]:
-    """Yield the looks of one drive, which turns away when it comes too near to anything."""
-    scene, rig = rooms.draw_scene(seed), fitted(rooms.draw_rig(seed), sensor)
-    rig = replace(rig, rate_hz=20.0) if sensor == "events" else rig
-    config, world, oracle = rig.told(Config()), BuiltinWorld(scene, rig), Oracle(scene, rig)
-    sensors, camera = sensing(world, sensor), flaws.CheapCamera(seed, rig.lens)
-    wheels = flaws.PoorOdometry(seed)
-    ingest, flows = IngestStage(config.camera, config.events), FlowStage(config.flow)
-    heading, motion, ahead_m = HeadingStage(config.heading, config.robot), None, np.inf
-    commands = itertools.islice(
-        rooms.commands(seed, rig.rate_hz), round(DRIVE_S * max(rig.rate_hz, 8))
-    )
-    for frame, command in enumerate(commands):
-        if world.truth.clearance_m < 0.02:
-            return
-        sensed = sensors.step(command if ahead_m > 0.16 + seed % 5 * 0.03 else Command(0, 0.9))
-        if sensor == "frames" and sensed.frame:
-            sensed = replace(sensed, frame=camera(sensed.frame))
-        view = ingest.step(replace(sensed, odometry=tuple(map(wheels, sensed.odometry))))
-        flow = flows.step(view, motion)
-        motion = heading.step(flow, view)
-        if not view.fault and frame % max(round(rig.rate_hz / 10), 1) == 0:
-            yield Look(view, flow, motion, *truth(world, oracle, view, motion.mount))
-            exposure = world.exposure
-            ahead_m = oracle.ranges_m(exposure.pose, exposure.mover_s, np.linspace(-0.5, 0.5, 7))[
-                0
-            ].min()
-
-
-def truth(world: BuiltinWorld, oracle: Oracle, view: View, mount: Mount) -> tuple[np.ndarray, ...]:
-    """Return where each ray ends, as seen through the mount that the stack believes."""
-    exposure, scene = world.exposure, world.scene
-    shake = cv2.Rodrigues(np.array(exposure.shake_rad, float))[0]
-    to_true = shake @ world.rig.mount.rotation() @ mount.rotation().T
-    bearings = polar.ray_bearings(view.camera, mount)
-    across = bearings[:, None] + (bearings[1] - bearings[0]) * np.array([-0.33, 0.0, 0.33])
-    x, y, _ = to_true @ [
-        np.cos(across.ravel()),
-        np.sin(across.ravel()),
-        np.full(across.size, -0.15),
-    ]
-    true_rad = np.arctan2(y, x)
-    range_m, solid = oracle.scan(exposure, true_rad)
-    nearest = 3 * np.arange(polar.RAYS) + range_m.reshape(-1, 3).argmin(axis=1)
-    true_rad, range_m, solid = true_rad[nearest], range_m[nearest], solid[nearest]
-    x, y, z = to_true.T @ [np.cos(true_rad), np.sin(true_rad), -world.rig.mount.height_m / range_m]
-    rows = np.interp(-z / np.hypot(x, y), polar.DIPS, np.arange(len(polar.DIPS)))
-
-    solids = scene.solids_at(exposure.mover_s)
-    stacked = {(s.pose, s.top_m) for s in solids}
-    kinds = [
-        Kind.OVERHANG if s.bottom_m > 0 and (s.pose, s.bottom_m) not in stacked else Kind.UPRIGHT
-        for s in scene.solids
-    ]
-    kinds = np.array([*kinds, *[Kind.MOVER] * len(scene.movers), 0, 0, 0])
-    kinds[DROP] = Kind.DROP
-    return np.maximum(polar.FEET[0] - np.rint(rows), 0).astype(int), kinds[solid]
 
 
 def samples(
@@ -216,24 +140,31 @@ def joined(parts: Iterable[Samples]) -> Samples:
     return Samples(*map(np.concatenate, zip(*parts, strict=True)))
 
 
+def drives(sensor: str, count: int, sdf_worlds: list[Path], first: int) -> Iterator[Drive]:
+    """Yield `count` drives through random rooms, and a few through each world."""
+    for seed in tqdm(range(first, first + count), "driving", disable=None):
+        yield in_room(seed, sensor), seed
+    for index, world in enumerate(sdf_worlds * (count // ROOMS_PER_WORLD_DRIVE)):
+        yield from ((looks, first + index) for looks in worlds.in_world(world, first + index))
+
+
 def main() -> None:
     """Fit roughly, to learn which floor is hard; then the local network; then its context."""
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("sensor", choices=("frames", "events"))
-    parser.add_argument("--drives", type=int, default=3100)
+    parser.add_argument("--drives", type=int, default=2700)
     parser.add_argument("--epochs", type=int, default=12)
+    parser.add_argument("--worlds", type=Path, nargs="*", default=[], help="SDF worlds, for frames")
     args = parser.parse_args()
     cv2.setNumThreads(1)
 
-    def gathered(seeds: range, local: Network | None, in_context: bool = False) -> Samples:
-        drives = ((drive(seed, args.sensor), seed) for seed in tqdm(seeds, "driving", disable=None))
-        return joined(part for each in drives for part in samples(*each, local, in_context))
+    def gathered(count: int, first: int, local: Network | None, in_context: bool) -> Samples:
+        chosen = drives(args.sensor, count, args.worlds, first)
+        return joined(part for each in chosen for part in samples(*each, local, in_context))
 
-    seeds = range(FIRST_SEED, FIRST_SEED + args.drives)
-    rough = fit(gathered(seeds[::10], None), LOCAL_UNITS, args.epochs)
-    local = fit(gathered(seeds, rough), LOCAL_UNITS, args.epochs)
-    others = range(seeds.stop, seeds.stop + args.drives // 3)  # which the first has not seen
-    data = gathered(others, local, in_context=True)
+    rough = fit(gathered(args.drives // 10, FIRST_SEED, None, False), LOCAL_UNITS, args.epochs)
+    local = fit(gathered(args.drives, FIRST_SEED, rough, False), LOCAL_UNITS, args.epochs)
+    data = gathered(args.drives // 3, FIRST_SEED + args.drives, local, True)  # drives not yet seen
     save(args.sensor, likelihood.Weights(local, fit(data, CONTEXT_UNITS, args.epochs), prior(data)))
 
 

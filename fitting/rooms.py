@@ -47,8 +47,12 @@ class AnyDecor(Decor):
         self.blank_share = rng.uniform(0.1, 0.8)
         if rng.random() < 0.6:
             self.floor = replace(self.faint_or_bold(), grey=log_uniform(rng, 0.1, 0.6))
-        if rng.random() < 0.15:
+        if rng.random() < 0.2:
             self.floor = Material(self.floor.grey)
+        if rng.random() < 0.05:
+            self.floor = replace(self.floor, grey=log_uniform(rng, 0.005, 0.08))
+        if rng.random() < (0.6 if self.floor.pattern == "plain" else 0.2):
+            self.light = replace(self.light, shadows=True, elevation_rad=rng.uniform(0.5, 1.3))
         if rng.random() < 0.2:
             self.light = replace(self.light, level=log_uniform(rng, 0.06, 0.5))
 
@@ -140,11 +144,15 @@ def _edge_on(rng: Rng) -> Pose:
     return Pose(rng.uniform(0.3, 1.0), side * rng.uniform(0.12, 0.35), side * rng.uniform(1.0, 1.7))
 
 
-def _fence(decor: Decor) -> list[Solid]:
+def _fence(decor: AnyDecor) -> list[Solid]:
     """Two or three long, low boards of one material, as round a robot's pen."""
     rng = decor.rng
     top_m = rng.uniform(0.05, 0.2)
-    material = decor.plain() if rng.random() < 0.5 else decor.material()
+    if (
+        rng.random() < 0.5
+    ):  # a top near the horizon has little flow, and so is like a rug's far edge
+        top_m = decor.camera_m * rng.uniform(0.65, 1.15)
+    material = decor.plain() if rng.random() < 0.6 else decor.material()
     poses = [_edge_on(rng), *(_ahead(rng, 0.8, 2.0) for _ in range(rng.integers(1, 3)))]
     return [Solid(pose, 0.02, 4.0, top_m, material) for pose in poses]
 
@@ -170,7 +178,7 @@ def draw_scene(seed: int) -> Scene:
     for _ in range(rng.integers(2) if has_drop or has_mover else rng.choice((0, 1, 1, 2, 2, 3, 5))):
         thing = rng.choice(list(THINGS), p=list(THINGS.values()))
         solids += thing(decor, _edge_on(rng) if rng.random() < 0.4 else _ahead(rng, 0.35, 1.4))
-    if not has_drop and rng.random() < 0.2:
+    if not has_drop and rng.random() < 0.33:
         solids = _fence(decor)
     for _ in range(rng.choice((0, 3, 8, 16))):
         solids += _box(decor, _ahead(rng, 2.2, 4.0))
@@ -200,10 +208,16 @@ def draw_scene(seed: int) -> Scene:
         ]
         scene = replace(scene, solids=(*scene.solids, *boards))
     scene = replace(scene, holes=holes, movers=_movers(decor) if has_mover else ())
-    if rng.random() < 0.2:
+    if rng.random() < 0.3:
         scene = glossy(scene, rng, rng.uniform(0.8, 1.3))
     if rng.random() < 0.3:
         scene = replace(scene, rugs=tuple(_lane_mark(rng) for _ in range(rng.integers(1, 4))))
+    if rng.random() < 0.12:
+        scene = replace(scene, rugs=(*scene.rugs, _carpet(decor)))
+    if rng.random() < 0.3:
+        scene = replace(
+            scene, solids=tuple(replace(s, casts_shadow=not s.material.glow) for s in scene.solids)
+        )
     if rng.random() < 0.15:
         return scene
     scene = dressed(scene, seed)
@@ -211,17 +225,28 @@ def draw_scene(seed: int) -> Scene:
 
 
 def _with_pile(rug: Solid, rng: Rng) -> Solid:
-    """Nearly every real rug shows some texture, which tells it from a blank, low wall."""
-    if rug.material.pattern != "plain" or rug.width_m < 0.1 or rng.random() < 0.15:
+    """Most real rugs show some texture, which tells it from a blank, low wall."""
+    if rug.material.pattern != "plain" or rug.width_m < 0.1 or rng.random() < 0.5:
         return rug
     return replace(rug, material=replace(rug.material, pattern="carpet"))
 
 
+def _carpet(decor: AnyDecor) -> Solid:
+    """A rug that fills much of the view, or another room's floor."""
+    rng = decor.rng
+    length_m, width_m = log_uniform(rng, 0.6, 4.0), log_uniform(rng, 0.8, 4.0)
+    material = decor.plain() if rng.random() < 0.6 else decor.faint_or_bold()
+    return patch(_edge_on(rng).then(Pose(length_m / 2)), length_m, width_m, material)
+
+
 def _lane_mark(rng: Rng) -> Solid:
-    """A long strip of tape, which mostly runs the way that the robot drives."""
+    """A long strip of tape or paint, which mostly runs the way that the robot drives."""
     pose = Pose(rng.uniform(0.4, 1.2), rng.normal(0, 0.25), rng.normal(0, 0.6))
     return patch(
-        pose, rng.uniform(0.5, 3), rng.uniform(0.02, 0.06), Material(log_uniform(rng, 0.04, 0.9))
+        pose,
+        rng.uniform(0.5, 3),
+        log_uniform(rng, 0.02, 0.2),
+        Material(log_uniform(rng, 0.04, 0.9)),
     )
 
 

@@ -169,6 +169,24 @@ def where_greater(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> A
 
 
 @inlined
+def log(lanes: Lanes) -> Lanes:
+    """Return the logarithms of values from 1/300 to 300, to within 0.0002."""
+    eighth_root = root(root(root(lanes)))
+    t = (eighth_root - 1) / (eighth_root + 1)
+    t2 = t * t
+    return t * (16 + t2 * (16 / 3 + t2 * (16 / 5 + t2 * (16 / 7))))  # the series of 16 artanh
+
+
+@inlined
+def angle(y: Lanes, x: Lanes) -> Lanes:
+    """Return `arctan2(y, x)` where x is positive, to within 0.0002."""
+    half = y / (x + root(x * x + y * y))
+    t = half / (1 + root(1 + half * half))
+    t2 = t * t
+    return t * (4 - t2 * (4 / 3 - t2 * (4 / 5 - t2 * (4 / 7))))  # the series of 4 arctan
+
+
+@inlined
 def padded(count: int) -> int:
     """Return a count, rounded up to whole vectors."""
     return -(-count // WIDTH) * WIDTH

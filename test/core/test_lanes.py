@@ -2,7 +2,17 @@ import numba
 import numpy as np
 import pytest
 
-from ros2_vistars.core.lanes import load, load_down, positive, root, store, total, where_greater
+from ros2_vistars.core.lanes import (
+    angle,
+    load,
+    load_down,
+    log,
+    positive,
+    root,
+    store,
+    total,
+    where_greater,
+)
 from ros2_vistars.core.noise import noise_level
 
 
@@ -43,3 +53,18 @@ def test_noise_is_measured_beside_texture(sigma):
     image = rng.normal(100, sigma, (240, 320))
     image[:, :80] += rng.normal(0, 30, (240, 80))
     assert noise_level(image.round().clip(0, 255).astype(np.uint8)) == pytest.approx(sigma, rel=0.2)
+
+
+@numba.njit
+def logs_and_angles(rows):
+    for i in range(0, rows.shape[1], 8):
+        store(rows, 2, i, log(load(rows, 0, i)))
+        store(rows, 3, i, angle(load(rows, 1, i), load(rows, 0, i)))
+
+
+def test_logarithms_and_angles_are_as_exact_as_they_claim():
+    rows = np.zeros((4, 400), np.float32)
+    rows[0], rows[1] = np.geomspace(1 / 300, 300, 400), np.random.default_rng(0).normal(0, 2, 400)
+    logs_and_angles(rows)
+    np.testing.assert_allclose(rows[2], np.log(rows[0]), atol=2e-4)
+    np.testing.assert_allclose(rows[3], np.arctan2(rows[1], rows[0]), atol=2e-4)

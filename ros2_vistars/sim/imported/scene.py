@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from ros2_vistars.core.arrays import Doubles
 from ros2_vistars.core.errors import SettingError
 from ros2_vistars.sim.imported.flatten import Part, numbers, read_parts
 from ros2_vistars.sim.imported.shapes import triangles
@@ -20,9 +21,7 @@ _SAME_FLOOR_M = 0.04
 def sdf_scene(path: Path, robot_height_m: float) -> Scene:
     """Return a world with its floor moved to height 0. It has no start or goal yet."""
     parts = read_parts(path)
-    collisions = [part for part in parts if part.element.tag == "collision"]
-    faces = np.concatenate([np.empty((0, 3, 3)), *map(triangles, collisions)])
-    planes_m = [float(part.pose[2, 3]) for part in collisions if _is_level_plane(part)]
+    faces, planes_m = surfaces(parts, "collision")
     floor_m = floor_height_m(faces, planes_m, robot_height_m)
     if floor_m is None:
         raise SettingError(f"{path} has no floor: add a ground plane, or a floor's <collision>")
@@ -30,6 +29,13 @@ def sdf_scene(path: Path, robot_height_m: float) -> Scene:
     outline = survey(faces - (0.0, 0.0, floor_m), endless, robot_height_m)
     sdf = _as_sdf(parts, floor_m)
     return Scene(outline.walls, Material(), holes=outline.edges, name=path.name, sdf=sdf)
+
+
+def surfaces(parts: list[Part], tag: str) -> tuple[Doubles, list[float]]:
+    """Return the triangles of each `collision` or `visual`, and the heights of level planes."""
+    chosen = [part for part in parts if part.element.tag == tag]
+    faces = np.concatenate([np.empty((0, 3, 3)), *map(triangles, chosen)])
+    return faces, [float(part.pose[2, 3]) for part in chosen if _is_level_plane(part)]
 
 
 def _is_level_plane(part: Part) -> bool:

@@ -1,6 +1,7 @@
 """Getting to a point: seeking the way, backing out when stuck, and knowing when to give up."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from ros2_vistars.core.obstacles import Surroundings
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.core.records import Intent, State, Status
 from ros2_vistars.core.robot import RobotSettings
+from ros2_vistars.stages.mission.enclosure import Enclosure
 from ros2_vistars.stages.mission.search import Searcher, Way
 from ros2_vistars.stages.mission.settings import MissionSettings
 
@@ -37,6 +39,7 @@ class Navigator:
     def __init__(self, settings: MissionSettings, robot: RobotSettings) -> None:
         self._settings, self._radius_m = settings, robot.radius_m
         self._search = Searcher(robot.radius_m, settings.berth_m)
+        self._enclosure = Enclosure()
         self.way = Way((0.0, 0.0), 0.0, math.inf)
         self._goal_m: tuple[float, float] | None = None
         self._started_s = math.inf
@@ -60,10 +63,7 @@ class Navigator:
             return self.straight(straight, stamp_s, around, doing)
         self._started_s = min(self._started_s, stamp_s)
         if goal_m != self._goal_m or not stamp_s - self._searched_s < _SEARCH_EVERY_S:
-            confirmed = np.ones(len(around.obstacles_m), bool)
-            if around.checked_ago_s is not None:
-                confirmed = around.checked_ago_s <= stamp_s - self._started_s
-            self.way = self._search(around, confirmed, goal_m)
+            self.way = self._find_way(goal_m, stamp_s, around)
             self._goal_m, self._searched_s = goal_m, stamp_s
         return self._follow(around.pose.distance_m(*goal_m), stamp_s, around, doing)
 
@@ -71,6 +71,16 @@ class Navigator:
         """Return the intent for one step of a way that is known to be clear, with no search."""
         self.way, self._goal_m = way, None
         return self._follow(way.length_m, stamp_s, around, doing)
+
+    def _find_way(self, goal_m: tuple[float, float], stamp_s: float, around: Surroundings) -> Way:
+        self._enclosure.follow(around.pose, goal_m)
+        if self._enclosure.is_circled and around.nearby:
+            solid_m = np.concatenate([around.obstacles_m, self._enclosure.hidden_m(around.nearby)])
+            around = replace(around, obstacles_m=solid_m, checked_ago_s=None)
+        confirmed = np.ones(len(around.obstacles_m), bool)
+        if around.checked_ago_s is not None:
+            confirmed = around.checked_ago_s <= stamp_s - self._started_s
+        return self._search(around, confirmed, goal_m)
 
     def _follow(
         self, remaining_m: float, stamp_s: float, around: Surroundings, doing: Status

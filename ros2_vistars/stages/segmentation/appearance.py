@@ -11,13 +11,14 @@ import numpy as np
 
 from ros2_vistars.core.arrays import Bytes, Floats
 from ros2_vistars.core.jit import inlined, kernel
+from ros2_vistars.core.lanes import WIDTH, load, log, store
 from ros2_vistars.stages.segmentation import channels, polar
 from ros2_vistars.stages.segmentation.polar import RAYS, ROWS
 
-_BLACK = np.float32(8)  # grey levels added before a logarithm, so that the dark is not all noise
+_BLACK = 8.0  # grey levels added before a logarithm, so that the dark is not all noise
 _CLIPPING = np.float32(225)  # above this grey level, a cell is partly clipped
-_CLEAR_STEP = np.float32(0.22)  # in log brightness and colour, over two rows: a surface's end
-_DIPS = polar.DIPS.astype(np.float32)
+_SMOOTHEST = 1.5  # added to texture before its logarithm, for the same reason
+_MIDDLING = 40.0  # grey levels are divided by this, to lie within the range of `lanes.log`
 _BINS = 32  # on each axis of a histogram
 # For each axis: its channel, its lowest value, and its bins for each unit. They go in pairs.
 _AXES = (
@@ -49,10 +50,7 @@ class Appearance:
 
         `noise` is in grey levels. `turned_rays` is the turn to the left since the last call.
         """
-        planes[polar.ROUGHNESS] *= np.float32(_BLACK / 2 / (noise + 1))
-        logs = np.log(planes + _OFFSETS)
-        _describe(planes, logs, self._faintest, out)
-        _find_tops(out)
+        _describe(planes, noise, self._faintest, out)
         _compare(out, self._before, turned_rays)
         bins, lesson, cells = _lesson(out, _NEAREST_WEIGHT * (1.0 if advances else _AT_REST))
         share = min(cells / (cells + _LESSON_CELLS), _FASTEST_LEARNING)
@@ -63,8 +61,15 @@ class Appearance:
         _look_up(self._floor, bins, out)
 
 
-_OFFSETS = np.full((6, 1, 1), _BLACK, np.float32)
-_OFFSETS[polar.ROUGHNESS] = 1.5
+@inlined
+def _take_logs(planes: Floats, noise: float, logs: Floats) -> None:
+    """Take the logarithm of all but the first plane. Both arrays are (planes, cells)."""
+    for plane in range(polar.GREY, len(planes)):
+        is_texture = plane == polar.ROUGHNESS
+        gain, offset = (_BLACK / 2 / (noise + 1), _SMOOTHEST) if is_texture else (1.0, _BLACK)
+        for i in range(0, planes.shape[1], WIDTH):
+            scaled = (load(planes, plane, i) * gain + offset) * (1 / _MIDDLING)
+            store(logs, plane, i, log(scaled) + math.log(_MIDDLING))
 
 
 @inlined
@@ -74,7 +79,9 @@ def _saturated(value: float, half: Any) -> float:
 
 
 @kernel
-def _describe(planes: Floats, logs: Floats, faintest: float, out: Floats) -> None:
+def _describe(planes: Floats, noise: float, faintest: float, out: Floats) -> None:
+    logs = np.empty_like(planes)
+    _take_logs(planes.reshape(len(planes), -1), noise, logs.reshape(len(planes), -1))
     seen, grey, bright = planes[polar.SEEN], planes[polar.GREY], logs[polar.GREY]
     for row in range(ROWS):
         above = max(row - 1, 0)
@@ -103,23 +110,6 @@ def _describe(planes: Floats, logs: Floats, faintest: float, out: Floats) -> Non
             to_right = bright[row, ray] - bright[row, right]
             ridge = max(min(to_left, to_right), min(max(to_left, to_right), np.float32(0)))
             out[channels.RIDGE, row, ray] = ridge / (abs(ridge) + np.float32(0.1))
-
-
-@kernel
-def _find_tops(out: Floats) -> None:
-    """A rug ends well below the horizon, while a surface that reaches it must be upright."""
-    bright, red, blue = out[channels.BRIGHTNESS], out[channels.REDNESS], out[channels.BLUENESS]
-    top_dip = np.full(RAYS, _DIPS[0], np.float32)
-    for row in range(2, ROWS):
-        per_dip = 1 / max(_DIPS[row], _DIPS[polar.HORIZON + 2])
-        for ray in range(RAYS):
-            step = abs(bright[row, ray] - bright[row - 2, ray]) + abs(
-                red[row, ray] - red[row - 2, ray]
-            )
-            step += abs(blue[row, ray] - blue[row - 2, ray])
-            ends = _saturated(step * step, _CLEAR_STEP**2) * out[channels.SEEN, row - 2, ray]
-            top_dip[ray] += ends * (_DIPS[row - 1] - top_dip[ray])
-            out[channels.TOP, row, ray] = top_dip[ray] * per_dip
 
 
 @kernel

@@ -15,6 +15,7 @@ from ros2_vistars.core.obstacles import Kind
 from ros2_vistars.stages.segmentation import channels
 from ros2_vistars.stages.segmentation.polar import RAYS, ROWS
 
+_UPRIGHT = int(Kind.UPRIGHT)
 _BLOCK_ROWS = 4  # brightness is averaged over so many rows, to get under the noise
 _NEAR_ROW = 32  # the rows from this one down show the floor within 6.7 camera heights
 _BLANK = 0.045  # a blank ray's log brightness varies by less than this along it
@@ -34,23 +35,37 @@ class BlankRays:
 
     def settle(self, log_odds: Floats, planes: Floats, first_in_view: int) -> None:
         """Overrule the log-odds (feet, kinds, RAYS) of the blank rays."""
-        is_blank, brightness = _find(planes, _NEAR_ROW)
-        was, self._floor_brightness = self._floor_brightness, math.nan
-        if not is_blank.any():
-            return
-        near, is_empty = log_odds[: first_in_view + 2], _find(planes, 0)[0]
-        is_floor = ~is_empty & (np.exp(near).sum((0, 1)) < _FREE_ODDS)
-        is_floor |= is_blank & (np.abs(brightness - was) < 2 * _NO_CONTOUR)
-        for rays in (range(1, RAYS), range(RAYS - 2, -1, -1)):
-            for ray in rays:
-                joins = abs(brightness[ray] - brightness[ray - rays.step]) < _NO_CONTOUR
-                is_floor[ray] |= is_blank[ray] and joins and is_floor[ray - rays.step]
-        floor, wall = is_blank & is_floor, is_empty & ~is_floor
-        if floor.any():
-            self._floor_brightness = float(brightness[floor].mean())
-            near[..., floor] = np.minimum(near[..., floor], _FLOOR_LOG_ODDS)
-        if wall.mean() > _WALL_SHARE:
-            log_odds[max(first_in_view - _WALL_FEET, 0), Kind.UPRIGHT, wall] = _WALL_LOG_ODDS
+        self._floor_brightness = _settle(log_odds, planes, first_in_view, self._floor_brightness)
+
+
+@kernel
+def _settle(log_odds: Floats, planes: Floats, first_in_view: int, was: float) -> float:
+    """Return the brightness of the blank floor, or NaN. `was` is the same from the last look."""
+    (is_blank, brightness), is_empty = _find(planes, _NEAR_ROW), _find(planes, 0)[0]
+    near, is_floor = log_odds[: first_in_view + 2].reshape(-1, RAYS), np.zeros(RAYS, np.bool_)
+    for ray in range(RAYS):
+        if is_blank[ray] and abs(brightness[ray] - was) < 2 * _NO_CONTOUR:
+            is_floor[ray] = True
+        elif not is_empty[ray] and is_blank[max(ray - 1, 0) : ray + 2].any():
+            odds = 0.0
+            for value in near[:, ray]:
+                odds += math.exp(value)
+            is_floor[ray] = odds < _FREE_ODDS
+    for first, end, step in ((1, RAYS, 1), (RAYS - 2, -1, -1)):
+        for ray in range(first, end, step):
+            joins = abs(brightness[ray] - brightness[ray - step]) < _NO_CONTOUR
+            is_floor[ray] |= is_blank[ray] and joins and is_floor[ray - step]
+    floors, walls, summed = 0, 0, 0.0
+    for ray in range(RAYS):
+        walls += is_empty[ray] and not is_floor[ray]
+    for ray in range(RAYS):
+        if is_blank[ray] and is_floor[ray]:
+            floors, summed = floors + 1, summed + brightness[ray]
+            for row in range(len(near)):
+                near[row, ray] = min(near[row, ray], _FLOOR_LOG_ODDS)
+        if is_empty[ray] and not is_floor[ray] and walls > _WALL_SHARE * RAYS:
+            log_odds[max(first_in_view - _WALL_FEET, 0), _UPRIGHT, ray] = _WALL_LOG_ODDS
+    return summed / floors if floors else math.nan
 
 
 @kernel

@@ -15,7 +15,7 @@ from ros2_vistars.core.obstacles import Kind
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.stages.segmentation import features as first
 from ros2_vistars.stages.segmentation.evidence import Evidence
-from ros2_vistars.stages.segmentation.lines import fill_in, pool
+from ros2_vistars.stages.segmentation.lines import MARGIN, PADDED, pool
 from ros2_vistars.stages.segmentation.polar import FEET, FOOT_DIPS, RAYS
 
 _KINDS = len(Kind)
@@ -31,7 +31,10 @@ _RANGES = 1 / FOOT_DIPS
 _FEET_PER_HEIGHT = (1 / np.gradient(_RANGES)).astype(np.float32)
 _POOLED_CARRIED = 3 * _KINDS + WIDTH  # where that feature is; those along the ray follow
 _FILLED = _POOLED_CARRIED + 5  # and then four that are filled in from the sides
-COUNT = _FILLED + 4 + len(_PASSED_ON)
+_NEAR_HIGHLIGHT = _FILLED + 4 + len(_PASSED_ON)  # last, a highlight on each of two stretches
+_HIGHLIGHTS = np.array(first.HIGHLIGHTS)
+_HIGHLIGHT_RAYS = 3  # a highlight misleads this many rays to each side
+COUNT = _NEAR_HIGHLIGHT + len(_HIGHLIGHTS)
 
 
 class Context:
@@ -50,9 +53,7 @@ class Context:
             log_odds, odds, features, self._carried, bearings, back, kept
         )
         standing = out[:, _KINDS + Kind.UPRIGHT] + out[:, _KINDS + Kind.OVERHANG]
-        out[:, _FILLED : _FILLED + 2] = fill_in(standing, first.borders(features))
-        out[:, _FILLED + 2 : _FILLED + 4] = first.between_legs(features, standing)
-        out[:, _FILLED + 4 :] = features[:, _PASSED_ON]
+        first.fill_surfaces(features, standing, out, _FILLED)
         return out
 
 
@@ -72,8 +73,8 @@ def _describe(
     out = np.empty((feet, COUNT, RAYS), np.float32)
     renewed, fresh = np.zeros_like(carried), np.ones((RAYS, WIDTH), np.float32)
     old, places = np.empty_like(fresh), np.empty((2, RAYS), np.float32)
-    line, totals = np.empty((2, RAYS), np.float32), np.zeros((feet + 1, RAYS), np.float32)
-    room = np.empty(RAYS + 2 * _FAR_RAYS + 1, np.float32)
+    free, totals = np.empty(RAYS, np.float32), np.zeros((feet + 1, RAYS), np.float32)
+    lines = np.zeros((_KINDS + 1, PADDED), np.float32)  # each kind's probability, and all carried
     per_rad = one / (bearings[1] - bearings[0])
     turned_rays = np.float32(-back[2]) * per_rad
     cos, sin = np.cos(bearings), np.sin(bearings)
@@ -84,7 +85,7 @@ def _describe(
             against = one
             for kind in range(_KINDS):
                 against += odds[foot, kind, ray]
-            line[1, ray] = one / against
+            free[ray] = one / against
             totals[foot + 1, ray] = totals[foot, ray] + one - one / against
             was = max(_RANGES[foot] + along[ray], np.float32(0.1))
             moved_feet = (
@@ -97,9 +98,7 @@ def _describe(
         for kind in range(_KINDS):
             for ray in range(RAYS):
                 out[foot, kind, ray] = max(log_odds[foot, kind, ray], np.float32(-12)) / 4
-                fresh[ray, kind] = line[0, ray] = odds[foot, kind, ray] * line[1, ray]
-            pool(line[0], _NEAR_RAYS, room, out[foot, _KINDS + kind])
-            pool(line[0], _FAR_RAYS, room, out[foot, 2 * _KINDS + kind])
+                fresh[ray, kind] = lines[kind, MARGIN + ray] = odds[foot, kind, ray] * free[ray]
         for ray in range(RAYS):
             for index, feature in enumerate(_CARRIED):
                 fresh[ray, _KINDS + index] = features[foot, feature, ray]
@@ -116,8 +115,22 @@ def _describe(
         for ray in range(RAYS):
             for lane in range(WIDTH):
                 out[foot, 3 * _KINDS + lane, ray] = old[ray, lane]
-            line[0, ray] = old[ray, 0] + old[ray, 1] + old[ray, 2] + old[ray, 3]
-        pool(line[0], _NEAR_RAYS, room, out[foot, _POOLED_CARRIED])
+            lines[_KINDS, MARGIN + ray] = old[ray, 0] + old[ray, 1] + old[ray, 2] + old[ray, 3]
+        of_foot = out[foot]
+        for kind in range(_KINDS):
+            pool(lines, kind, _NEAR_RAYS, of_foot, _KINDS + kind)
+            pool(lines, kind, _FAR_RAYS, of_foot, 2 * _KINDS + kind)
+        pool(lines, _KINDS, _NEAR_RAYS, of_foot, _POOLED_CARRIED)
+        for index, feature in enumerate(_PASSED_ON):
+            for ray in range(RAYS):
+                of_foot[_FILLED + 4 + index, ray] = features[foot, feature, ray]
+        for index, feature in enumerate(_HIGHLIGHTS):
+            for ray in range(RAYS):
+                lines[0, MARGIN + ray] = features[foot, feature, ray]
+            pool(lines, 0, _HIGHLIGHT_RAYS, of_foot, _NEAR_HIGHLIGHT + index)
+            for ray in range(RAYS):
+                share = of_foot[_NEAR_HIGHLIGHT + index, ray]
+                of_foot[_NEAR_HIGHLIGHT + index, ray] = share / (share + np.float32(0.02))
     for foot in range(feet):
         edges = (foot - _ALONG_FEET, foot - 1, foot + 1, foot + 2)
         ends = (foot - 1, foot, foot + 2, foot + 1 + _ALONG_FEET)

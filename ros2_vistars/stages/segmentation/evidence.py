@@ -12,10 +12,11 @@ from ros2_vistars.core.noise import noise_level
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.core.records import Flow, SelfMotion, View
 from ros2_vistars.core.robot import RobotSettings
-from ros2_vistars.stages.segmentation import channels, features, parallax, polar
+from ros2_vistars.stages.segmentation import channels, features, flow_cells, parallax, polar
 from ros2_vistars.stages.segmentation.appearance import Appearance
 from ros2_vistars.stages.segmentation.body import OwnBody
 from ros2_vistars.stages.segmentation.settings import SegmentationSettings
+from ros2_vistars.stages.segmentation.surfaces import follow_surfaces
 
 _EDGES_NOISE = 4.0  # grey levels, in an event camera's image of edges
 _ADVANCE = 0.02  # in camera heights: less travel between two looks is standing or turning
@@ -28,7 +29,7 @@ class Evidence(NamedTuple):
     bearing_rad: Floats  # (RAYS,)
     features: Floats  # (feet, features, RAYS)
     planes: Floats  # (channels, ROWS, RAYS), which the next look overwrites
-    flow_cells: Floats  # the table of `parallax.flow_cells`
+    flow_cells: Floats  # the table of `flow_cells.locate`
     places_px: Floats  # where `polar.locate` puts the grid in the picture
     body_rows: Floats  # (RAYS,) the row at which the robot's own body starts, or ROWS
     bottom_dip: float  # of the lowest floor in view, on the middle ray
@@ -60,9 +61,9 @@ class EvidenceGatherer:
         cell_rad = flow.cell_px[0] / camera.focal_px
         top = (max(self._robot.height_m, mount.height_m) + settings.headroom_m) / mount.height_m
 
-        cells = parallax.flow_cells(flow, motion, bearings)
+        cells = flow_cells.locate(flow, motion, bearings)
         if not settings.differential_motion:
-            cells[[parallax.FOOT_SD, parallax.MISFIT]] = 0.0
+            cells[[flow_cells.FOOT_SD, flow_cells.MISFIT]] = 0.0
         band = parallax.Band(settings.lowest_heights, top, settings.sigmas)
         support = parallax.weigh(cells, band, cell_rad / ray_rad, planes)
 
@@ -74,6 +75,7 @@ class EvidenceGatherer:
         self._appearance.describe(
             picture, noise, step.yaw_rad / ray_rad, step.x_m > _ADVANCE, planes
         )
+        follow_surfaces(planes)
         if self._contours.method != STEPS and view.is_brightness:
             drawn = contour_map(view.image, self._contours.method, self._contours.faintest)
             drawn = np.asarray(cv2.dilate(drawn, np.ones((3, 3), np.uint8)), np.uint8)

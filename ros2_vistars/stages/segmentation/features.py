@@ -13,7 +13,7 @@ from ros2_vistars.core.jit import inlined, kernel
 from ros2_vistars.core.lanes import WIDTH, Lanes, load, positive, store, zeros
 from ros2_vistars.stages.segmentation import channels as c
 from ros2_vistars.stages.segmentation import parallax
-from ros2_vistars.stages.segmentation.lines import fill_in, pool
+from ros2_vistars.stages.segmentation.lines import MARGIN, PADDED, fill_in, pool
 from ros2_vistars.stages.segmentation.polar import DIPS, FEET, HORIZON, RAYS, ROWS
 
 _HALF_WAY_UP = np.searchsorted(DIPS, DIPS[FEET] / 2)
@@ -27,6 +27,7 @@ STRETCHES = {
     "lower": (_HALF_WAY_UP, FEET - 3),  # from there down to a fifth of it
     "base": (FEET - 3, FEET),  # the rest, down to the floor
     "base_top": (FEET - 3, FEET - 1),
+    "clear_of_foot": (FEET - 4, FEET - 2),  # above the flow cells that lie on the foot's contour
     "row_above": (FEET - 1, FEET),
     "row_below": (FEET, FEET + 1),
     "edge": (FEET - 1, FEET + 1),
@@ -73,6 +74,9 @@ FEATURES = (
     *_each(SIZE, c.SLOPE, "sky upper middle lower* base apron"),
     *_each(SIZE, c.RIDGE, "upper middle lower base apron", 0.5),
     *_each(MEAN, c.TOP, "base_top* apron_rest", 0.4),
+    *_each(MEAN, c.SURFACE_SURE, "clear_of_foot*"),
+    *_each(MEAN, c.SURFACE_STANDS, "clear_of_foot*", 0.4),
+    *_each(MEAN, c.SURFACE_LIES, "clear_of_foot*", 0.4),
     *_each(MEAN, c.CLIPPED, "lower base"),
     *_each(MEAN, c.CHANGE, "middle* floor", 0.3),
     *_each(MEAN, c.FLOOR_GREY, "upper middle lower* base apron"),
@@ -86,9 +90,7 @@ FEATURES = (
     *_each(SUM, c.FIXED, "lower*"),
 )
 _NEAR_RAYS = 3  # a feature is pooled over this many rays to each side
-_FAR_RAYS = (
-    10  # and flow's support also over this many, since a blank face has flow only at its ends
-)
+_FAR_RAYS = 10  # and flow's support also over this many: a blank face has flow only at its ends
 _TABLE = np.array(
     [
         (f.reading, f.channel, *map(list(STRETCHES).index, (f.stretch, f.less)), f.pooled)
@@ -125,7 +127,9 @@ LASTING = (
     _index(c.ON_FLOOR, "base", SUM),
     _index(c.SUNKEN, "base", SUM),
 )
-BORDERS = _index(c.SLOPE, "sky", SIZE)  # upright edges at the camera's height, which bound a face
+# Where a lamp is reflected, whose flow lies below the floor as a drop's does.
+HIGHLIGHTS = (_index(c.CLIPPED, "base", MEAN), _index(c.CLIPPED, "lower", MEAN))
+_BORDERS = _index(c.SLOPE, "sky", SIZE)  # upright edges at the camera's height, which bound a face
 _LEVEL_EDGE = _index(c.STEP, "horizon", SUM) + 1  # an edge at that height, over several rays
 _LEG_RIDGE = _index(c.RIDGE, "upper", SIZE)  # something narrow that reaches up to that height
 _LEG_SLOPE = _index(c.SLOPE, "upper", SIZE)
@@ -147,25 +151,34 @@ FOR_CONTEXT = (
 
 def measure(planes: Floats, support: Floats, now: Circumstances) -> Floats:
     """Return the features (feet, COUNT, RAYS), each between about -1 and 1."""
-    features = _measure(planes, support, now, _TABLE, _HALVES, _BOUNDS)
-    raised = support[parallax.HIGH] + support[parallax.OVER]
-    features[:, -2:] = fill_in(raised / (raised + 2), borders(features))
-    return features
+    return _measure(planes, support, now, _TABLE, _HALVES, _BOUNDS)
 
 
-def between_legs(features: Floats, standing: Floats) -> Floats:
-    """Spread (feet, RAYS) from legs, along an edge at the camera's height that they hold up.
+@kernel
+def fill_surfaces(features: Floats, standing: Floats, out: Floats, first: int) -> None:
+    """Spread (feet, RAYS) along surfaces, and from legs, into four features of `out`.
 
-    Such an edge has no flow, and a blank sofa above it has none either. Only its legs range it.
+    An edge at the camera's height has no flow, and a blank sofa above it has none either. Only its
+    legs range it, so their range is spread along such an edge.
     """
-    leg = np.minimum(features[:, _LEG_RIDGE] + features[:, _LEG_SLOPE], 1)
-    no_edge = np.maximum(1 - 2 * features[0, _LEVEL_EDGE], 0)
-    return fill_in(standing * leg, np.maximum(borders(features), no_edge))
+    borders, on_legs = _borders(features), np.empty_like(standing)
+    fill_in(standing, borders, out, first)
+    for ray in range(RAYS):
+        borders[ray] = max(borders[ray], 1 - 2 * features[0, _LEVEL_EDGE, ray])
+    for foot in range(len(standing)):
+        for ray in range(RAYS):
+            leg = features[foot, _LEG_RIDGE, ray] + features[foot, _LEG_SLOPE, ray]
+            on_legs[foot, ray] = standing[foot, ray] * min(leg, np.float32(1))
+    fill_in(on_legs, borders, out, first + 2)
 
 
-def borders(features: Floats) -> Floats:
+@kernel
+def _borders(features: Floats) -> Floats:
     """Return how surely each ray lies on an upright edge that ends a surface."""
-    return np.minimum(3 * features[0, BORDERS], 1) ** 2
+    borders = np.empty(RAYS, np.float32)
+    for ray in range(RAYS):
+        borders[ray] = min(3 * features[0, _BORDERS, ray], 1.0) ** 2
+    return borders
 
 
 @inlined
@@ -178,11 +191,12 @@ def _measure(
     planes: Floats, support: Floats, now: Circumstances, table: Ints, halves: Floats, bounds: Ints
 ) -> Floats:
     # Row `channel * (ROWS + 1) + row` is the channel's sum over the seen cells above that row.
-    sums = np.zeros((c.COUNT * (ROWS + 1), RAYS), np.float32)
+    sums = np.empty((c.POOLED * (ROWS + 1), RAYS), np.float32)
     flat = planes.reshape(-1, RAYS)
-    for channel in range(c.COUNT):
+    for channel in range(c.POOLED):
         for ray in range(0, RAYS, WIDTH):
             running = zeros()
+            store(sums, channel * (ROWS + 1), ray, running)
             for row in range(ROWS):
                 running += load(flat, channel * ROWS + row, ray) * load(flat, row, ray)
                 store(sums, channel * (ROWS + 1) + row + 1, ray, running)
@@ -192,7 +206,8 @@ def _measure(
     features = np.empty((len(FEET), COUNT, RAYS), np.float32)
     seen = np.empty((len(bounds), RAYS), np.float32)  # 1 where any of a stretch is in view
     weights = np.empty_like(seen)  # 1 over the number of its cells that are
-    running_totals = np.empty(RAYS + 2 * _FAR_RAYS + 1, np.float32)
+    lines = np.zeros((len(table) + parallax.SUPPORTS, PADDED), np.float32)
+    raised = np.empty((len(FEET), RAYS), np.float32)
     for foot in range(len(FEET)):
         out = features[foot]
         for stretch in range(len(bounds)):
@@ -225,17 +240,24 @@ def _measure(
                     elif reading == SIZE:
                         value = _size(value)
                     value = value * load(seen, one, ray) * load(seen, other, ray)
-                store(out, count, ray, value / (_size(value) + halves[index]))
+                value = value / (_size(value) + halves[index])
+                store(out, count, ray, value)
+                store(lines, index, MARGIN + ray, value)
             count += 1
             if table[index, 4]:
-                pool(out[count - 1], _NEAR_RAYS, running_totals, out[count])
+                pool(lines, index, _NEAR_RAYS, out, count)
                 count += 1
         for plane in range(parallax.SUPPORTS):
             for ray in range(RAYS):
-                out[count, ray] = support[plane, foot, ray] / (support[plane, foot, ray] + 1)
-            pool(out[count], _NEAR_RAYS, running_totals, out[count + 1])
-            pool(out[count], _FAR_RAYS, running_totals, out[count + 2])
+                share = support[plane, foot, ray] / (support[plane, foot, ray] + np.float32(1))
+                out[count + 3 * plane, ray] = lines[len(table) + plane, MARGIN + ray] = share
+        for plane in range(parallax.SUPPORTS):
+            pool(lines, len(table) + plane, _NEAR_RAYS, out, count + 1)
+            pool(lines, len(table) + plane, _FAR_RAYS, out, count + 2)
             count += 3
+        for ray in range(RAYS):
+            tall = support[parallax.HIGH, foot, ray] + support[parallax.OVER, foot, ray]
+            raised[foot, ray] = tall / (tall + np.float32(2))
         dip = DIPS[FEET[foot]]
         top_seen = min((1 + now.top_slope / dip) / now.robot_height, 2.0) - 1
         values = (
@@ -258,4 +280,5 @@ def _measure(
             count += 1
         for ray in range(RAYS):
             out[count, ray] = _ASIDE[ray]
+    fill_in(raised, _borders(features), features, COUNT - 2)
     return features

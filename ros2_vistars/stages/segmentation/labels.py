@@ -5,7 +5,7 @@ import numpy as np
 from ros2_vistars.core.arrays import Bytes, Floats
 from ros2_vistars.core.jit import kernel
 from ros2_vistars.core.obstacles import Kind, Label
-from ros2_vistars.stages.segmentation import inference, parallax
+from ros2_vistars.stages.segmentation import flow_cells, inference
 from ros2_vistars.stages.segmentation.polar import RAYS, ROWS
 
 _FLOOR, _OBSTACLE, _MOVER, _DROP, _OWN_BODY = map(int, tuple(Label)[1:])
@@ -18,13 +18,13 @@ _SAME_RANGE = (
 
 @kernel
 def label(cells: Floats, table: Floats, body_rows: Floats) -> Bytes:
-    """Return a `Label` for each of `parallax.flow_cells`, given `inference`'s table of rays."""
+    """Return a `Label` for each flow cell, given `inference`'s table of rays."""
     labels = np.zeros(cells.shape[1], np.uint8)
     for i in range(len(labels)):
-        ray = min(max(int(cells[parallax.RAY, i] + 0.5), 0), RAYS - 1)
-        dip, range_heights = cells[parallax.DIP, i], table[inference.OBSTACLE, ray]
-        nearest = cells[parallax.FOOT, i] + 2 * cells[parallax.FOOT_SD, i]
-        if body_rows[ray] < ROWS and cells[parallax.ROW, i] > body_rows[ray]:
+        ray = min(max(int(cells[flow_cells.RAY, i] + 0.5), 0), RAYS - 1)
+        dip, range_heights = cells[flow_cells.DIP, i], table[inference.OBSTACLE, ray]
+        nearest = cells[flow_cells.FOOT, i] + 2 * cells[flow_cells.FOOT_SD, i]
+        if body_rows[ray] < ROWS and cells[flow_cells.ROW, i] > body_rows[ray]:
             labels[i] = _OWN_BODY
         elif dip * table[inference.FREE, ray] > 1:
             labels[i] = _FLOOR

@@ -10,7 +10,7 @@ from ros2_vistars.core.obstacles import Kind, SeenObject
 from ros2_vistars.core.records import Flow, SelfMotion
 from ros2_vistars.stages.segmentation import inference
 from ros2_vistars.stages.segmentation.evidence import Evidence
-from ros2_vistars.stages.segmentation.parallax import DIP, FOOT, RAY
+from ros2_vistars.stages.segmentation.flow_cells import DIP, FOOT, RAY
 from ros2_vistars.stages.segmentation.polar import HORIZON, RAYS, row_at
 from ros2_vistars.stages.segmentation.velocity import Velocity, fit_velocity, warm_up_velocity
 

@@ -15,7 +15,7 @@ import numpy as np
 from ros2_vistars.core.arrays import Bytes, Doubles, Floats, Ints
 from ros2_vistars.core.camera import Camera, Mount
 from ros2_vistars.core.jit import inlined, kernel
-from ros2_vistars.core.lanes import load, total, zeros
+from ros2_vistars.core.lanes import Lanes, load, log, root, total, zeros
 
 RAYS = 48
 ROWS = 64
@@ -51,6 +51,13 @@ def _across_view(camera: Camera) -> Floats:
 def row_at(dip: float) -> float:
     """Return the row boundary at a dip, as a fraction."""
     return HORIZON + math.asinh(dip / _HORIZON_DIP) / _ROW_GROWTH
+
+
+@inlined
+def rows_at(dips: Lanes) -> Lanes:
+    """Return `row_at` for eight dips."""
+    ratio = dips * (1 / _HORIZON_DIP)
+    return HORIZON + log(ratio + root(ratio * ratio + 1)) * (1 / _ROW_GROWTH)
 
 
 def locate(camera: Camera, to_body: Doubles, bearings: Floats) -> Floats:

@@ -12,7 +12,7 @@ import numpy as np
 from ros2_vistars.core.arrays import Doubles, Floats
 from ros2_vistars.core.jit import inlined, kernel
 from ros2_vistars.core.records import Flow, SelfMotion
-from ros2_vistars.stages.segmentation.parallax import DIP, RAY
+from ros2_vistars.stages.segmentation.flow_cells import DIP, RAY
 
 _FITS_CHI2 = 6.0  # a cell with a smaller misfit moves with the object
 _TOLERANCES = (300.0, 30.0, 4.0, 1.0, 1.0)  # the robust fit narrows through these multiples of it

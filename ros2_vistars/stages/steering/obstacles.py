@@ -38,6 +38,8 @@ def repulsion(
     for i in range(len(points_m)):
         ahead, left = points_m[i, 0], points_m[i, 1]
         range_m = math.sqrt(ahead * ahead + left * left)
+        if range_m - radius_m >= reach_m:
+            continue
         strength = np.float32(math.log(reach_m / max(range_m - radius_m, _TOUCHING_M)))
         # Whatever is already close still leaves open the rays that come no closer.
         outer = np.float32(min(radius_m + margin_m, range_m))

@@ -12,6 +12,7 @@ from ros2_vistars.stages.segmentation import (
     channels,
     context,
     features,
+    flow_cells,
     inference,
     likelihood,
     parallax,
@@ -20,6 +21,7 @@ from ros2_vistars.stages.segmentation import (
 from ros2_vistars.stages.segmentation.evidence import Evidence
 from ros2_vistars.stages.segmentation.lines import fill_in
 from ros2_vistars.stages.segmentation.polar import FEET, RAYS, ROWS
+from ros2_vistars.stages.segmentation.surfaces import follow_surfaces
 
 MOUNT = Mount(0.1, 0.04, 0.2, 0.05, 0.03)
 CAMERA = Camera(320, 240, 266.0, 159.5, 119.5, MOUNT, Lens.ideal(320, 240, 62))
@@ -126,7 +128,9 @@ def test_an_answer_is_carried_to_where_the_motion_takes_its_place():
 def test_filling_in_runs_from_an_edge_to_the_next_border():
     values, borders = np.zeros((len(FEET), RAYS), np.float32), np.zeros(RAYS, np.float32)
     values[10, 5], borders[20] = 1.0, 1.0
-    from_right, from_left = fill_in(values, borders)[10]
+    filled = np.empty((len(FEET), 2, RAYS), np.float32)
+    fill_in(values, borders, filled, 0)
+    from_right, from_left = filled[10]
     assert (from_right[6:21] > 0.7).all() and not from_right[21:].any()
     assert (from_left[:5] > 0.9).all() and not from_left[5:].any()
 
@@ -134,13 +138,32 @@ def test_filling_in_runs_from_an_edge_to_the_next_border():
 def test_flow_supports_its_own_range_and_tells_floor_from_raised_and_sunken():
     foot, dip = 25, 0.08
     cells = np.zeros((7, 4), np.float32)
-    cells[parallax.RAY], cells[parallax.DIP] = (5, 15, 25, 35), dip
-    cells[parallax.ROW], cells[parallax.FOOT_SD] = np.interp(dip, polar.DIPS, range(ROWS + 1)), 1e-3
-    cells[parallax.FOOT] = polar.FOOT_DIPS[foot], dip, dip / 2, np.nan
-    cells[parallax.FOOT_SD, 3] = np.nan
+    cells[flow_cells.RAY], cells[flow_cells.DIP] = (5, 15, 25, 35), dip
+    cells[flow_cells.ROW], cells[flow_cells.FOOT_SD] = (
+        np.interp(dip, polar.DIPS, range(ROWS + 1)),
+        1e-3,
+    )
+    cells[flow_cells.FOOT] = polar.FOOT_DIPS[foot], dip, dip / 2, np.nan
+    cells[flow_cells.FOOT_SD, 3] = np.nan
     planes = np.zeros((channels.COUNT, ROWS, RAYS), np.float32)
     support = parallax.weigh(cells, parallax.Band(0.15, 2.0, 3.5), 1.0, planes)
     assert (support[parallax.LOW] + support[parallax.HIGH])[:, 5].argmax() == foot
     by_ray = planes[[channels.RAISED, channels.ON_FLOOR, channels.SUNKEN]].sum(axis=1)
     np.testing.assert_allclose(by_ray[:, [5, 15, 25, 35]], np.eye(3, 4), atol=0.2)
     assert np.isfinite(support).all() and np.isfinite(planes).all()
+
+
+def test_the_flow_of_a_blank_surfaces_top_tells_a_rug_from_a_low_wall():
+    top, row, wall, rug = 25, 38, 5, 30
+    planes = np.zeros((channels.COUNT, ROWS, RAYS), np.float32)
+    planes[channels.SEEN], planes[channels.BRIGHTNESS, top:] = 1.0, 1.0
+    for ray, dip in ((wall, polar.DIPS[row + 3]), (rug, polar.DIPS[top])):
+        planes[channels.PRECISION, top - 1, ray] = 1e4
+        planes[channels.INVERSE_RANGE, top - 1, ray] = 1e4 * dip
+    follow_surfaces(planes)
+    stands, lies = planes[[channels.SURFACE_STANDS, channels.SURFACE_LIES], row]
+    assert stands[wall] > 0.9 > 0.2 > stands[rug] and lies[rug] > 0.9 > 0.2 > lies[wall]
+    assert planes[channels.SURFACE_SURE, row, 0] == stands[0] == lies[0] == 0
+    assert planes[channels.TOP, row, 0] == pytest.approx(
+        polar.DIPS[top] / polar.DIPS[row], rel=0.02
+    )
