@@ -129,6 +129,11 @@ LASTING = (
 )
 # Where a lamp is reflected, whose flow lies below the floor as a drop's does.
 HIGHLIGHTS = (_index(c.CLIPPED, "base", MEAN), _index(c.CLIPPED, "lower", MEAN))
+_SEEN = _index(c.SEEN, "base", SHARE)
+_FLOOR_GREY = _index(c.FLOOR_GREY, "base", MEAN)
+_FLOOR_COLOUR = _index(c.FLOOR_COLOUR, "base", MEAN)
+_MOSTLY_SEEN = np.float32(0.3)  # a stretch that is wholly in view reads 0.5
+_USUAL = np.float32(0.25)  # and so does one that looks wholly like the floor
 _BORDERS = _index(c.SLOPE, "sky", SIZE)  # upright edges at the camera's height, which bound a face
 _LEVEL_EDGE = _index(c.STEP, "horizon", SUM) + 1  # an edge at that height, over several rays
 _LEG_RIDGE = _index(c.RIDGE, "upper", SIZE)  # something narrow that reaches up to that height
@@ -152,6 +157,18 @@ FOR_CONTEXT = (
 def measure(planes: Floats, support: Floats, now: Circumstances) -> Floats:
     """Return the features (feet, COUNT, RAYS), each between about -1 and 1."""
     return _measure(planes, support, now, _TABLE, _HALVES, _BOUNDS)
+
+
+@kernel
+def unlike_floor(features: Floats) -> Floats:
+    """Return (feet, RAYS), from 0 to 1: how surely what lies just behind each range looks new."""
+    unlike = np.empty((len(features), RAYS), np.float32)
+    for foot, of_foot in enumerate(features):
+        for ray in range(RAYS):
+            usual = min(of_foot[_FLOOR_GREY, ray], of_foot[_FLOOR_COLOUR, ray])
+            is_judged = of_foot[_SEEN, ray] > _MOSTLY_SEEN and not of_foot[HIGHLIGHTS[0], ray]
+            unlike[foot, ray] = max(1 - usual / _USUAL, np.float32(0)) * is_judged
+    return unlike
 
 
 @kernel

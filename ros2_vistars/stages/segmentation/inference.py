@@ -24,6 +24,8 @@ _LIKELY = math.log(0.08)  # log-odds above these are evidence of an obstacle
 # Log-odds this far below each kind's prior are evidence of floor. Later kinds are easier to miss.
 _UNLIKELY = (-0.3, -0.8, -1.2)
 _WARY = np.float32(40)  # close to a known drop, another is this many times as likely
+# There, the blank side of a stairwell is likelier than a rug. These are the odds of any new surface.
+_STRANGE = np.float32(20)
 _SUREST = np.float32(2.0)  # the most evidence that one look gives in that layer
 _NEIGHBOURS = 2  # an obstacle's range may be spread over this many feet to each side
 _PLACED = 0.45  # and so much of the probability must lie there, or the ray's end is unknown
@@ -32,14 +34,15 @@ _HIDDEN = 0.03  # and it has at least this chance of getting there
 _LEAST_SIGMA = 0.02  # as a share of a range
 
 
-def infer(log_odds: Floats, prior: Floats) -> tuple[Floats, Floats]:
+def infer(log_odds: Floats, prior: Floats, unlike: Floats) -> tuple[Floats, Floats]:
     """Return the table (5, RAYS) and the evidence (feet, LAYERS, RAYS) for memory.
 
     `log_odds` is (feet, kinds, RAYS), against free floor. `prior` is the same with no evidence.
+    `unlike` (feet, RAYS) is how surely the view there differs from the floor.
     """
     odds = np.exp(np.clip(log_odds, -20, 20))
     against_floor, against_all = _by_layer(odds)
-    free, evidence = _walk_out(odds, np.log(against_floor), np.log(against_all), prior)
+    free, evidence = _walk_out(odds, np.log(against_floor), np.log(against_all), prior, unlike)
     return _ends(odds, free), evidence
 
 
@@ -61,7 +64,7 @@ def _by_layer(odds: Floats) -> tuple[Floats, Floats]:
 
 @kernel
 def _walk_out(
-    odds: Floats, against_floor: Floats, against_all: Floats, prior: Floats
+    odds: Floats, against_floor: Floats, against_all: Floats, prior: Floats, unlike: Floats
 ) -> tuple[Floats, Floats]:
     """Return the chance (feet + 1, RAYS) of being free before each foot, and the evidence.
 
@@ -77,7 +80,7 @@ def _walk_out(
                 against += odds[foot, kind, ray]
             free[foot + 1, ray] = free[foot, ray] / against
             passed[ray] += odds[foot, _DROP, ray] * free[foot + 1, ray]  # the chance of an edge
-            wary = _WARY * passed[ray]
+            wary = _WARY * passed[ray] + _STRANGE * unlike[foot, ray] ** 2
             in_view = free[foot + 1, ray] + passed[ray]
             evidence[foot, NEAR_DROP, ray] = _SUREST * (wary - 1) / (wary + 1) * in_view * in_view
         for kind in range(NEAR_DROP):

@@ -10,7 +10,7 @@ from ros2_vistars.core.looming import Looming
 from ros2_vistars.core.obstacles import Observation, Scan, Segments
 from ros2_vistars.core.records import Flow, SelfMotion, View
 from ros2_vistars.core.robot import RobotSettings
-from ros2_vistars.stages.segmentation import inference, labels, likelihood, polar
+from ros2_vistars.stages.segmentation import features, inference, labels, likelihood, polar
 from ros2_vistars.stages.segmentation.blanks import BlankRays
 from ros2_vistars.stages.segmentation.context import Context
 from ros2_vistars.stages.segmentation.evidence import Evidence, EvidenceGatherer
@@ -68,7 +68,8 @@ class SegmentationStage:
         if view.is_brightness:
             first_in_view = int(np.searchsorted(-polar.FOOT_DIPS, -seen.bottom_dip))
             self._blanks.settle(log_odds, seen.planes, first_in_view)
-        return _segments(*inference.infer(log_odds, weights.prior), seen, flow, motion)
+        unlike = features.unlike_floor(seen.features)
+        return _segments(*inference.infer(log_odds, weights.prior, unlike), seen, flow, motion)
 
 
 def _time_to_contact_s(ahead_m: float, speed_m_s: float, looming: Looming) -> float:

@@ -97,7 +97,10 @@ def test_a_ray_ends_at_the_first_likely_range_and_says_nothing_of_what_is_behind
     log_odds = np.full((len(FEET), len(Kind), RAYS), -12.0, np.float32)
     log_odds[30, Kind.UPRIGHT, :2], log_odds[20, Kind.DROP, 0] = 8.0, 8.0
     log_odds[:, Kind.OVERHANG, 3] = -3.0  # vaguely anywhere
-    table, evidence = inference.infer(log_odds, np.full(len(Kind), -4.0, np.float32))
+    unlike = np.zeros((len(FEET), RAYS), np.float32)
+    unlike[12, 2] = 1.0
+    table, evidence = inference.infer(log_odds, np.full(len(Kind), -4.0, np.float32), unlike)
+    assert evidence[12, NEAR_DROP, 2] > 1 > -1 > evidence[13, NEAR_DROP, 2]
     ranges = inference.RANGE_HEIGHTS
     assert table[inference.OBSTACLE, :2] == pytest.approx(ranges[[20, 30]], rel=1e-3)
     assert list(table[inference.KIND, :2]) == [Kind.DROP, Kind.UPRIGHT]
