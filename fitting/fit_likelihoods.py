@@ -1,12 +1,12 @@
 """Fit the weights with which segmentation turns its features into likelihoods.
 
-    python fitting/fit_likelihoods.py frames
-    python fitting/fit_likelihoods.py events --drives 690
+    python fitting/fit_likelihoods.py frames --worlds HOUSE.world WAREHOUSE.world TURTLEBOT3.world
+    python fitting/fit_likelihoods.py events --drives 690 --epochs 12
 
 Each simulates short drives, labels every range on every ray from the simulator's truth, minimises
 the cross-entropy, and rewrites `ros2_vistars/stages/segmentation/SENSOR.npz`. No real footage and
-no benchmark scene is used. Run it again after any change to the features, and first delete
-that folder's `__pycache__`: numba's cache misses a change to a constant in another file.
+no scene of the benchmark's suites is used. Run it again after any change to the features, and first
+delete that folder's `__pycache__`: numba's cache misses a changed constant in another file.
 """
 
 import argparse
@@ -30,7 +30,7 @@ from ros2_vistars.stages.segmentation.evidence import EvidenceGatherer
 from ros2_vistars.stages.segmentation.likelihood import Network
 
 FIRST_SEED = 100_000  # far from any that the benchmark uses
-ROOMS_PER_WORLD_DRIVE = 300  # so that about a fifth of the looks are of three worlds
+ROOMS_PER_WORLD_DRIVE = 360  # so that about a sixth of the looks are of three worlds
 LOCAL_UNITS = (32, 16)
 CONTEXT_UNITS = (24, 12)
 # How common each class is in real rooms, against these, which are crowded with the rarer hazards.
@@ -152,8 +152,8 @@ def main() -> None:
     """Fit roughly, to learn which floor is hard; then the local network; then its context."""
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("sensor", choices=("frames", "events"))
-    parser.add_argument("--drives", type=int, default=2700)
-    parser.add_argument("--epochs", type=int, default=12)
+    parser.add_argument("--drives", type=int, default=3300)
+    parser.add_argument("--epochs", type=int, default=20)
     parser.add_argument("--worlds", type=Path, nargs="*", default=[], help="SDF worlds, for frames")
     args = parser.parse_args()
     cv2.setNumThreads(1)

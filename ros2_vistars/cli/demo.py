@@ -66,7 +66,7 @@ def _to_goal(args: argparse.Namespace, config: Config) -> _Drive:
 
     venue = chosen_venue(args)
     scene = venue.scene(args.suite, args.seed, config.robot, harsh=False)
-    rig = venue.rig(Rig.draw(args.seed, robot=config.robot), config.camera.mount)
+    rig = venue.rig(Rig.draw(args.seed, robot=config.robot), config.camera)
     if scene.goal_m is None:
         raise SettingError(f"the {args.suite} suite has no goal: choose another --suite")
     told = rig.told(config).updated(config.overrides())

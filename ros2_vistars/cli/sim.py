@@ -32,7 +32,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
     rig = Rig.draw(args.seed, args.flaws, robot=config.robot)
     flaws = replace(rig.flaws, starts=Starts.draw(args.seed))
     rig = replace(rig, mount=config.camera.mount, flaws=flaws, colour=True)
-    rig = venue.rig(rig, config.camera.mount)
+    rig = venue.rig(rig, config.camera)
     if args.write_world:
         folder = results_folder(args.write_world, "world", ["world.sdf"], args.force)
         print(write_world(scene, rig, folder))

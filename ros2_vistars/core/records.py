@@ -249,6 +249,7 @@ class Cue:
     turn_rad: float | None = None  # stand, and turn towards this bearing to look
     spikes: Burst | None = None  # if the network ran at this step
     drives: bool = True  # false with no odometry, when the route is only recognised
+    advances: bool = False  # with `turn_rad`: drive that way, since events show only in motion
 
 
 class Glimpse(NamedTuple):

@@ -9,6 +9,8 @@ from unittest.mock import patch
 import pytest
 from action_msgs.msg import GoalStatus
 from geometry_msgs.msg import TransformStamped, Vector3, Vector3Stamped
+from rcl_interfaces.srv import SetParameters
+from rclpy.parameter import Parameter
 from ros.harness import PATIENT, Robot, until
 from ros.message_packages import provide
 from ros.mixes import wrong_results
@@ -31,9 +33,9 @@ def robot():
         yield robot
 
 
-def result_of(handle):
+def result_of(handle, patience_s=40):
     answer = handle.get_result_async()
-    until(answer.done, "a result")
+    until(answer.done, "a result", patience_s)
     return answer.result().status, answer.result().result
 
 
@@ -85,6 +87,24 @@ def test_a_bad_goal_is_refused_with_its_reason_and_ends_the_drive(robot, send, r
     assert status == GoalStatus.STATUS_ABORTED and reason in result.error_msg
     assert result_of(earlier)[0] == GoalStatus.STATUS_ABORTED
     robot.reaches("idle", reason)
+
+
+def test_places_are_frames_for_both_actions(robot, tmp_path):
+    file = Parameter("route.file", value=str(tmp_path / "flat.npz")).to_parameter_msg()
+    assert robot.call("vistars/stop").success
+    robot.call("vistars_route/set_parameters", SetParameters, parameters=[file])
+    assert robot.call("vistars/teach").success
+    home = robot.world.truth.pose
+    assert result_of(navigate(robot, robot.pose(0.7)))[0] == SUCCEEDED
+    assert robot.start("mark", "desk").child.wait(60) == 0
+    desk = robot.world.truth.pose
+    assert robot.call("vistars/stop").success
+
+    status, result = result_of(follow(robot, [robot.pose(0.0, frame="home")]), patience_s=90)
+    assert status == SUCCEEDED and not result.missed_waypoints
+    assert robot.world.truth.pose.distance_m(*home[:2]) < 0.1
+    assert result_of(navigate(robot, robot.pose(0.0, frame="desk")), patience_s=90)[0] == SUCCEEDED
+    assert robot.world.truth.pose.distance_m(*desk[:2]) < 0.1
 
 
 def placing(parent, child, pose, z_m=0.0):

@@ -90,7 +90,7 @@ def run_trial(trial: Trial, conditions: Conditions) -> Outcome:
     robot, lens = conditions.config.robot, LENSES[conditions.lens]
     scene = conditions.venue.scene(trial.suite, trial.seed, robot, conditions.harsh)
     rig = Rig.draw(trial.seed, conditions.flaws, lens, harsh=conditions.harsh, robot=robot)
-    rig = fitted(conditions.venue.rig(rig, conditions.config.camera.mount), conditions.sensor)
+    rig = fitted(conditions.venue.rig(rig, conditions.config.camera), conditions.sensor)
     with closing(SIMULATORS[conditions.simulator](scene, rig)) as world:
         driver = driver_named(trial.driver)(rig.told(conditions.config), world)
         return run_episode(sensing(world, conditions.sensor), driver)

@@ -3,17 +3,18 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ros2_vistars.core.camera import Mount
 from ros2_vistars.core.errors import SettingError
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.core.robot import RobotSettings
 from ros2_vistars.evaluation.drives.scene_file import read_scene
+from ros2_vistars.io.calibration import read_calibration
 from ros2_vistars.sim.chassis import chassis_of
 from ros2_vistars.sim.errands import with_errand
 from ros2_vistars.sim.imported.robot import read_robot
 from ros2_vistars.sim.rig import Flaws, Rig
 from ros2_vistars.sim.scene import Point, Scene
 from ros2_vistars.sim.suites import make_scene
+from ros2_vistars.stages.ingest.settings import CameraSettings
 
 _SDF = (".sdf", ".world")
 _YAML = (".yaml", ".yml")
@@ -35,13 +36,19 @@ class Venue:
         in_sdf = self.model or (self.world and self.world.suffix.lower() in _SDF)
         return "gazebo" if in_sdf else "builtin"
 
-    def rig(self, drawn: Rig, mount: Mount) -> Rig:
-        """Return the drawn robot, or else the user's model with that one's odometry and `mount`."""
+    def rig(self, drawn: Rig, camera: CameraSettings) -> Rig:
+        """Return the drawn robot, or else the user's model with that one's odometry.
+
+        A model's mount is the settings'. So is its lens, if they name a calibration.
+        """
         if self.model is None:
             return drawn
         model = read_robot(self.model, drawn.rate_hz)
         flaws = replace(drawn.flaws, mount_error=Flaws.mount_error, shake_rad=0.0)
-        return replace(drawn, mount=mount, lens=model.lens, flaws=flaws, model=model)
+        lens = model.lens
+        if camera.calibration:
+            lens = read_calibration(camera.calibration).resized(lens.width, lens.height)
+        return replace(drawn, mount=camera.mount, lens=lens, flaws=flaws, model=model)
 
     def scene(self, suite: str, seed: int, robot: RobotSettings, harsh: bool) -> Scene:
         """Return the scene. In an SDF world, the seed draws a start or goal that is not given."""

@@ -31,7 +31,7 @@ def write_world(scene: Scene, rig: Rig, folder: Path, free_running: bool = True)
     A free-running world keeps real time and takes commands on a topic. Its camera is an ideal
     pinhole at the rig's true mount: the rig's flaws are not in the file.
     """
-    if rig.lens.model == "equidistant":
+    if rig.lens.model == "equidistant" and not rig.model:
         raise SettingError(
             "our Gazebo Burger has a pinhole: use the built-in simulator for fisheyes"
         )

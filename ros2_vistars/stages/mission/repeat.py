@@ -56,7 +56,8 @@ class Repeat:
         if cue.turn_rad is not None:
             if self._rejoin is None:  # standing is not being stuck
                 self._navigator = Navigator(self._settings, self._robot)
-            return Intent(cue.status, stamp_s, cue.turn_rad, reach_m=0.02, hold=True)
+            reach_m = _LOOKAHEAD_M if cue.advances else 0.02
+            return Intent(cue.status, stamp_s, cue.turn_rad, reach_m, hold=not cue.advances)
         if not cue.status.state.moves or cue.pose is None or cue.path is None:
             return Intent(cue.status, stamp_s, hold=True)
         if cue.path is not self._line:

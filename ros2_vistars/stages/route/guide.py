@@ -20,6 +20,12 @@ _LOOK_ROUND_RAD = 0.6  # a bearing that turns the robot at full speed
 _LOOK_BACK_M = 0.125  # the standard deviation of the position at which it turns to a taught view
 _LOOK_BACK_GAP_M = 0.7  # the least travel between two of those turns
 _FIXES = 2  # that end one
+_FACING_RAD = 0.1  # within this of the taught heading, the robot has turned to the view
+# On events, the robot then drives a little as it did when it was taught.
+_ADVANCE_M = 0.3  # at most this far
+_LEAST_ADVANCE_M = 0.002  # each frame counts for this much, so that a held robot gives up
+_STRAIGHT_M = 0.4  # the tightest radius whose events are like those of a straight
+_EVENTS_SETTLE_M = 0.04  # of travel, after which the edges of a turn have faded
 _TICKS_AT_THE_END = 0.4  # of the distance clock, for each frame
 _SHUT_M = 1.0  # of the path ahead, which is given up when the robot finds no way on
 
@@ -56,6 +62,8 @@ class Guide:
         self._has_detoured = False  # what stands near the start also hides it
         self._unconfirmed_m = self._unfixed_m = 0.0
         self._fixes_wanted = 0  # by the look back that is under way
+        self._advanced_m: float | None = None  # in that look back, on events
+        self._straight_m = 0.0  # of travel since the last turn
         self._odometry: Pose | None = None
         self._familiarity = math.nan  # at the held track's latest look
 
@@ -67,7 +75,7 @@ class Guide:
         """Return the cue for one view."""
         localiser = self._localiser
         step, self._odometry = odometry.since(self._odometry or odometry), odometry
-        localiser.step(view, odometry)
+        localiser.step(view, odometry, self._is_comparable(view, step))
         track, probability = localiser.held, localiser.probability
         self._has_detoured |= bool(before and before.detour)
         if track:
@@ -90,11 +98,24 @@ class Guide:
         if not self._has_set_off:
             self._has_set_off, self._has_looked_round = True, False
             localiser.is_possible = lambda _: True
-        turn_rad = self._look_back(track)
+        turn_rad = self._look_back(track, view, step.x_m)
         leg = self._journey.legs[self._leg]
         if turn_rad is None and leg.to_m < leg.from_m and step.x_m > 0:
             self._relearner.see_homeward(view, motion, odometry)
-        return replace(self._cue(self._status(track), probability), turn_rad=turn_rad)
+        cue = self._cue(self._status(track), probability)
+        return replace(cue, turn_rad=turn_rad, advances=self._advanced_m is not None)
+
+    def _is_comparable(self, view: View, step: Pose) -> bool:
+        """Events show other edges in a turn than on a straight, so they must move as when taught.
+
+        Once on its way out, the robot turns where it was taught to. Otherwise it does not.
+        """
+        if view.is_brightness or self._localiser.is_searching:
+            return True
+        is_turning = abs(step.yaw_rad) * _STRAIGHT_M >= step.x_m
+        self._straight_m = 0.0 if is_turning else self._straight_m + step.x_m
+        leg = self._journey.legs[self._leg] if self._journey and self._has_been_sure else None
+        return bool(leg and leg.to_m >= leg.from_m) or self._straight_m > _EVENTS_SETTLE_M
 
     def _is_fit_to_drive(self, view: View, probability: float) -> bool:
         localiser = self._localiser
@@ -184,7 +205,7 @@ class Guide:
             self._unconfirmed_m, self._has_been_sure = 0.0, True
             self._has_looked_round = False
 
-    def _look_back(self, track: Track) -> float | None:
+    def _look_back(self, track: Track, view: View, gone_m: float) -> float | None:
         """Return the turn towards a taught view, while the pose needs one and none lies ahead."""
         atlas = track.atlas
         is_due = track.filter.sigma_m > _LOOK_BACK_M and self._unfixed_m > _LOOK_BACK_GAP_M
@@ -193,9 +214,14 @@ class Guide:
         if is_due and is_near and not track.faces_taught_view and self._aside_m < DETOUR_M:
             self._fixes_wanted, self._unfixed_m = _FIXES, 0.0
         if not self._fixes_wanted:
+            self._advanced_m = None
             return None
         turn_rad = wrap(taught.yaw_rad - track.pose.yaw_rad)
-        if abs(turn_rad) < 0.1:
+        has_seen = abs(turn_rad) < _FACING_RAD
+        if self._advanced_m is not None or (has_seen and not view.is_brightness):
+            self._advanced_m = (self._advanced_m or 0.0) + max(gone_m, _LEAST_ADVANCE_M)
+            self._unfixed_m, has_seen = 0.0, self._advanced_m > _ADVANCE_M
+        if has_seen:
             self._fixes_wanted = 0  # it has faced the view, and did not know it
         return turn_rad
 

@@ -136,8 +136,8 @@ class Localiser:
         self._search = search(self.atlas, self._panorama)
         self._turned_rad = self._strayed_m = 0.0
 
-    def step(self, view: View, odometry: Pose) -> None:
-        """Follow odometry, and do the one piece of work that is most due."""
+    def step(self, view: View, odometry: Pose, is_comparable: bool = True) -> None:
+        """Follow odometry, and do the most urgent piece of work, if the view `is_comparable`."""
         if view.camera != self.atlas.camera:
             self.adopt(self.atlas.graph, view)
         step, self._odometry = odometry.since(self._odometry or odometry), odometry
@@ -148,7 +148,7 @@ class Localiser:
             self._sweeper.ticks += ticks_of(step)
             self._turned_rad += step.yaw_rad
             self._strayed_m += step.x_m
-        if is_blind(view):
+        if is_blind(view) or not is_comparable:
             return
         if self._search and self._panorama:
             if self._panorama.covered_rad < 0:

@@ -20,6 +20,7 @@ _BLOCK_ROWS = 4  # brightness is averaged over so many rows, to get under the no
 _NEAR_ROW = 32  # the rows from this one down show the floor within 6.7 camera heights
 _BLANK = 0.045  # a blank ray's log brightness varies by less than this along it
 _NO_CONTOUR = 0.02  # and by less than this from the next ray's, or from one look to the next
+_EXPOSURE_STEP = 0.15  # automatic exposure changes it by less than this between two looks
 _FREE_ODDS = 0.3  # a ray shows floor if its odds of a near obstacle sum to less than this
 _FLOOR_LOG_ODDS = -5.5  # those of any obstacle on a blank floor
 _WALL_LOG_ODDS = 2.0
@@ -40,11 +41,15 @@ class BlankRays:
 
 @kernel
 def _settle(log_odds: Floats, planes: Floats, first_in_view: int, was: float) -> float:
-    """Return the brightness of the blank floor, or NaN. `was` is the same from the last look."""
+    """Return the brightness of the blank floor, or NaN. `was` is the same from the last look.
+
+    If no contour parts the blank rays, a change in all of them together is the exposure's.
+    """
     (is_blank, brightness), is_empty = _find(planes, _NEAR_ROW), _find(planes, 0)[0]
     near, is_floor = log_odds[: first_in_view + 2].reshape(-1, RAYS), np.zeros(RAYS, np.bool_)
+    change = _EXPOSURE_STEP if _is_one_surface(is_blank, brightness) else 2 * _NO_CONTOUR
     for ray in range(RAYS):
-        if is_blank[ray] and abs(brightness[ray] - was) < 2 * _NO_CONTOUR:
+        if is_blank[ray] and abs(brightness[ray] - was) < change:
             is_floor[ray] = True
         elif not is_empty[ray] and is_blank[max(ray - 1, 0) : ray + 2].any():
             odds = 0.0
@@ -66,6 +71,17 @@ def _settle(log_odds: Floats, planes: Floats, first_in_view: int, was: float) ->
         if is_empty[ray] and not is_floor[ray] and walls > _WALL_SHARE * RAYS:
             log_odds[max(first_in_view - _WALL_FEET, 0), _UPRIGHT, ray] = _WALL_LOG_ODDS
     return summed / floors if floors else math.nan
+
+
+@kernel
+def _is_one_surface(is_blank: Mask, brightness: Floats) -> bool:
+    """Say if the bottom of the view has no contour from side to side, and most of it is blank."""
+    blanks = 0
+    for ray in range(1, RAYS):
+        blanks += is_blank[ray]
+        if abs(brightness[ray] - brightness[ray - 1]) >= _NO_CONTOUR:
+            return False
+    return blanks > RAYS // 2
 
 
 @kernel

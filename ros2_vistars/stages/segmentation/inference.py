@@ -24,7 +24,7 @@ _LIKELY = math.log(0.08)  # log-odds above these are evidence of an obstacle
 # Log-odds this far below each kind's prior are evidence of floor. Later kinds are easier to miss.
 _UNLIKELY = (-0.3, -0.8, -1.2)
 _WARY = np.float32(40)  # close to a known drop, another is this many times as likely
-# There, the blank side of a stairwell is likelier than a rug. These are the odds of any new surface.
+# There, a stairwell's blank side is likelier than a rug, so any new surface has these odds.
 _STRANGE = np.float32(20)
 _SUREST = np.float32(2.0)  # the most evidence that one look gives in that layer
 _NEIGHBOURS = 2  # an obstacle's range may be spread over this many feet to each side

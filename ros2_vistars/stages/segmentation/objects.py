@@ -39,15 +39,18 @@ def find_objects(
         right_rad, left_rad = bearings[rays[0]], bearings[rays[1]]
         whole = first > 0 and last < RAYS - 1
         floats = whole and table[inference.KIND, sum(rays) // 2] == Kind.OVERHANG
-        foot = _foot_heights(evidence.flow_cells, rays, heights) if floats else 0.0
+        foot, flowing = _foot(evidence.flow_cells, rays, heights) if floats else (0.0, rays)
+        velocity = Velocity()
         if 0 < foot * height_m * (left_rad - right_rad) < _WIDEST_MOVER_M:
+            rays, (right_rad, left_rad) = flowing, (bearings[ray] for ray in flowing)
+            velocity = _oncoming(speed_m_s, foot / heights)
             heights, sigma, moving = foot, _FOOT_SD * foot, max(moving, _COMES_ON)
         range_m = heights * height_m
         bearing_rad = (left_rad + right_rad) / 2
-        velocity = Velocity()
         is_narrow = range_m * (left_rad - right_rad) < _WIDEST_MOVER_M and last - first > _GAP_RAYS
         if moving > _PERHAPS_MOVING or (is_narrow and abs(bearing_rad) < _ONCOMING_RAD):
-            velocity = fit_velocity(flow, motion, evidence.flow_cells, rays, range_m)
+            fitted = fit_velocity(flow, motion, evidence.flow_cells, rays, range_m)
+            velocity = fitted if fitted.is_known else velocity
         if -velocity.m_s[0] > _ONCOMING * abs(speed_m_s) + _SIGMAS * velocity.sd_m_s[0]:
             moving = max(moving, _COMES_ON)
         closing_m_s = speed_m_s - (velocity.m_s[0] if moving > 0.5 else 0.0)
@@ -67,26 +70,35 @@ def find_objects(
     return tuple(objects)
 
 
+def _oncoming(speed_m_s: float, farther: float) -> Velocity:
+    """Return the velocity of a thing that is `farther` times as far off as its flow suggests."""
+    closing_m_s = speed_m_s * farther
+    sd_m_s = 2 * _FOOT_SD * abs(closing_m_s)
+    return Velocity((speed_m_s - closing_m_s, 0.0), (sd_m_s, sd_m_s))
+
+
 def warm_up_movers() -> None:
     """Compile or load the kernels that only a mover needs."""
-    _foot_heights(np.zeros((7, 0), np.float32), (0, 0), 1.0)
+    _foot(np.zeros((7, 0), np.float32), (0, 0), 1.0)
     warm_up_velocity()
 
 
 @kernel
-def _foot_heights(cells: Floats, rays: tuple[int, int], heights: float) -> float:
-    """Return the range of the floor under the lowest flow of a tall thing at `heights`, or 0.
+def _foot(cells: Floats, rays: tuple[int, int], heights: float) -> tuple[float, tuple[int, int]]:
+    """Return the range under a tall thing's lowest flow, or 0, and the rays that its flow spans.
 
     A thing that comes on flows like a nearer one that hangs in the air. Furniture is wide or has
     legs, so a narrow one is more likely to stand on the floor, farther off, and to be moving.
     """
-    above, lowest_dip = 0, 0.0
+    above, lowest_dip, (last, first) = 0, 0.0, rays
     for i in range(cells.shape[1]):
         if rays[0] < cells[RAY, i] < rays[1] and abs(cells[FOOT, i] * heights - 1) < _SAME_RANGE:
-            above += cells[DIP, i] < 0
+            if cells[DIP, i] < 0:
+                ray = int(cells[RAY, i] + 0.5)
+                above, first, last = above + 1, min(first, ray), max(last, ray)
             if cells[DIP, i] * heights < 1 - 2 * _SAME_RANGE:
                 lowest_dip = max(lowest_dip, cells[DIP, i])
-    return 1 / lowest_dip if above >= _TALL_CELLS and lowest_dip > 0 else 0.0
+    return 1 / lowest_dip if above >= _TALL_CELLS and lowest_dip > 0 else 0.0, (first, last)
 
 
 @kernel

@@ -31,6 +31,11 @@ class Velocity(NamedTuple):
     m_s: tuple[float, float] = (0.0, 0.0)
     sd_m_s: tuple[float, float] = (math.inf, math.inf)
 
+    @property
+    def is_known(self) -> bool:
+        """Whether flow showed it."""
+        return math.isfinite(self.sd_m_s[0])
+
 
 def fit_velocity(
     flow: Flow, motion: SelfMotion, cells: Floats, rays: tuple[int, int], range_m: float

@@ -121,14 +121,14 @@ def test_turtlebot3s_own_robot_sees_its_own_world_where_we_say(prefix, unpacked)
     config = load_config(Path(__file__).parents[3] / "config" / "burger_cam_fisheye.yaml", [])
     model = path.parents[1] / "models" / "turtlebot3_burger_cam"
     venue = Venue(path, Pose(-1.7, 0.0), (0.5, 0.5), model=model)
-    scene, rig = venue.scene("", 0, config.robot, False), venue.rig(Rig(), config.camera.mount)
+    scene, rig = venue.scene("", 0, config.robot, False), venue.rig(Rig(), config.camera)
     with closing(GazeboWorld(scene, rig)) as world:
         image = [world.step(Command(0.2, 0.0)) for _ in range(4)][-1].frame.image
     assert world.truth.pose == pytest.approx((-1.66, 0.0, 0.0), abs=0.005)
     (range_m,), _ = Oracle(scene, rig).scan(world.exposure, np.zeros(1))
     assert range_m == pytest.approx(1.66 - 1.25 - 0.076, abs=0.01)  # to the first pillar
-    lens = read_calibration(Path(config.camera.calibration))
-    top_row = lens.project(np.array([0.0, (config.camera.height_m - 0.5) / range_m]))[1]
+    assert rig.lens == read_calibration(Path(config.camera.calibration))  # which the stack is given
+    top_row = rig.lens.project(np.array([0.0, (config.camera.height_m - 0.5) / range_m]))[1]
     assert np.abs(np.diff(image[:100, 160].astype(int))).argmax() + 0.5 == pytest.approx(
         top_row, abs=1.5
     )

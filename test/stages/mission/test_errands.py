@@ -7,13 +7,18 @@ import numpy as np
 import pytest
 from routes import SEED, branched, taught, world_and_driver
 
+from ros2_vistars.config import Config
 from ros2_vistars.core.errors import RouteError
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.core.records import Order, State, Task
 from ros2_vistars.core.robot import STOP, Command
+from ros2_vistars.evaluation.drives.drivers import PipelineDriver
 from ros2_vistars.evaluation.episode import first_order, run_episode
 from ros2_vistars.evaluation.routes.errands import visit
-from ros2_vistars.sim.routes import Leg, relit
+from ros2_vistars.evaluation.routes.trials import teach
+from ros2_vistars.sim.builtin import BuiltinWorld
+from ros2_vistars.sim.event_world import EventWorld, fitted
+from ros2_vistars.sim.routes import Course, Leg, furnished, relit, rig_for
 from ros2_vistars.sim.scene import Material, Solid, wall
 
 SERIALS = itertools.count(1)
@@ -38,6 +43,31 @@ def test_the_first_way_home_looks_back_and_the_second_need_not():
         graph = driver.pipeline.routes.graph
     assert "looking back" in reasons[0] - reasons[1]
     assert 12 < len(graph.routes[0].homeward) < 25
+
+
+def test_on_events_a_look_back_drives_a_little_and_so_finds_the_way_home():
+    legs = (Leg(2.6),)
+    course = Course(furnished(SEED, legs), legs)
+    rigs = [fitted(rig_for(SEED, day, rate_hz=10.0), "events") for day in (0, 1)]
+    world, driver = (
+        EventWorld(BuiltinWorld(course.scene, rigs[0])),
+        PipelineDriver(rigs[0].told(Config())),
+    )
+    teach(world, course, driver)
+    graph, end, advances = driver.pipeline.taught(), world.truth.pose, []
+    world, driver = (
+        EventWorld(BuiltinWorld(course.scene, rigs[1])),
+        PipelineDriver(rigs[1].told(Config())),
+    )
+    assert visit(world, driver, to("end", graph), end).miss_m < 0.1
+    back = visit(
+        world,
+        driver,
+        to("home", graph),
+        Pose(),
+        lambda _: advances.append(driver.last.cue.advances),
+    )
+    assert back.outcome.success and back.miss_m < 0.1 and any(advances)
 
 
 def test_it_wakes_beside_a_branch_and_crosses_the_junction():
