@@ -21,7 +21,7 @@ from ros2_vistars.sim.scene import Scene
 from ros2_vistars.sim.world import World
 from ros2_vistars.viz.report import Report
 
-_LENGTH_M = 7.0
+_LENGTH_M = 7.0  # of the demo's route, which takes about half a minute to drive
 _TOURS = 2  # of a flat's three: the first, and a branch from its kitchen
 _ERRANDS = ("sofa", "desk", HOME)  # on the branch, on the first tour, and back along it
 _WAKES_AT = 60  # of the tours' poses, 2 cm apart

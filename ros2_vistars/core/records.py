@@ -20,7 +20,7 @@ from ros2_vistars.core.self_motion import HeadingCells, WheelSlip
 if TYPE_CHECKING:
     from ros2_vistars.core.faults import Fault
 
-NEWS_SCALE = 64
+NEWS_SCALE = 64  # one event for each pixel is stored as this byte, so that fractions survive
 
 _FARTHEST_M = 2e7  # twice the largest UTM coordinate
 _FASTEST_RAD_S = 1000.0  # a gyro that reports degrees stays under it, so that doctor can tell

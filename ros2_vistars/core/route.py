@@ -16,7 +16,7 @@ CLUSTERS = (20, 30)  # Kenyon cells stand in clusters on this grid over the reti
 TAPS = (5, 5)  # the retinal pixels that feed one cluster
 DEPTHS = (10, 15)  # the grid of a compartment's inverse ranges
 NEARNESS_PER_M = 0.025  # the inverse range that one count in that grid stands for
-PATH_STEP_M = 0.04
+PATH_STEP_M = 0.04  # between the stored points of a path
 MOST_COMPARTMENTS = 100_000  # in one file: about 18 km, or that many frames with no odometry
 
 

@@ -22,10 +22,10 @@ from ros2_vistars.core.route import Field, Route
 
 HOME, END = "home", "end"  # every graph has these places, unless the names are marked elsewhere
 ON_ROUTE_M = 0.45  # a pose this near a path counts as on its route
-MOST_PLACES = 10_000
+MOST_PLACES = 10_000  # in one file; more is refused
 
 _SAME_SPOT_M = 0.4  # two estimates of one pose differ by less, before any drift
-_SAME_SPOT_RAD = 0.35
+_SAME_SPOT_RAD = 0.35  # two poses at one spot differ in heading by less than this, plus drift
 _DRIFT_M_PER_M = 0.04  # of the way between two spots; odometry is a few per cent out
 _DRIFT_RAD_PER_M = 0.02  # and veers by about this much
 _NAME = re.compile(r"[^\W\d_][\w-]{0,63}")

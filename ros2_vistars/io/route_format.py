@@ -27,7 +27,7 @@ from ros2_vistars.io.image_size import MAX_SIDE_PX
 Header = dict[str, Any]
 Arrays = dict[str, np.ndarray]
 
-_FARTHEST_M = 1e6
+_FARTHEST_M = 1e6  # a larger coordinate means that the file is damaged
 # The type of each array that has a row for each compartment, and the shape of a row.
 _COMPARTMENTS: dict[str, tuple[type, tuple[int, ...]]] = {
     "kinds": (np.uint8, CLUSTERS),

@@ -9,7 +9,7 @@ from ros2_vistars.core.route_graph import RouteGraph
 from ros2_vistars.io.route_file import stored_version
 from ros2_vistars.stages.route.survey import alike_stretches, bland_stretches
 
-_MOST_LISTED = 12
+_MOST_LISTED = 12  # stretches in one line of the summary
 
 
 def summarise_route(path: Path, graph: RouteGraph) -> dict[str, Any]:

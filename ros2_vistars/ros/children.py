@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from ros2_vistars.config import Config
 
-_LEAVE_S = 3.0
+_LEAVE_S = 3.0  # a child process has this long to end in good order
 
 
 def vistars(command: str, config: Config, sections: Sequence[str] | None = None) -> list[str]:

@@ -21,9 +21,9 @@ PROGRESS_QOS = qos(50, latched=True)  # so that a client hears an ending from be
 
 OnProgress = Callable[[Progress], None]
 
-_TICK_S = 0.05
+_TICK_S = 0.05  # between checks for an answer or a signal
 _SILENCE_S = 10.0  # the stack reports five times a second
-_CANCEL_S = 2.0
+_CANCEL_S = 2.0  # the longest wait for the stack to acknowledge a cancel
 _PASSING_FAULT_S = DISCOVERY_S + 1.0  # a fault may only mean that a sensor has not been found yet
 _FAULTY = (State.FAULT.value, State.BLIND.value)
 

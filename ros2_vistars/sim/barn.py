@@ -17,7 +17,7 @@ from ros2_vistars.core.pose import Pose
 from ros2_vistars.sim.decor import Decor
 from ros2_vistars.sim.scene import Scene, cylinder
 
-_LARGEST_BYTES = 20_000_000
+_LARGEST_BYTES = 20_000_000  # of one world in an archive
 _ARCHIVES = (".tar", ".gz", ".tgz", ".xz", ".bz2", ".zip")
 _STRIDE = 101  # a prime, so that a short run of seeds samples every difficulty, and none twice
 

@@ -9,7 +9,7 @@ from ros2_vistars.core.records import Gyro, Odometry
 from ros2_vistars.core.robot import STOP, Command
 from ros2_vistars.sim.rig import Rig
 
-REPORT_HZ = 20.0
+REPORT_HZ = 20.0  # of odometry and the gyro, as on a Burger
 
 
 def wheel_speeds_m_s(command: Command, rig: Rig) -> tuple[float, float]:

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from ros2_vistars.core.robot import RobotSettings
 
-WHEEL_RADIUS_M = 0.033
+WHEEL_RADIUS_M = 0.033  # a Burger's
 BURGER = RobotSettings()
 
 _SPARE_HEIGHT_M = 0.008  # the setting allows this much over the true height
 _SERVO_MARGIN = 1.0485  # a Burger's servos refuse 0.2097 m/s, and its setting is 0.2
 _ROUND_WITHIN = 1.1  # a robot whose radius is within this of its half width is a disc
-_DISC_BOXES = 8
+_DISC_BOXES = 8  # a round robot's outline is made of this many rectangles
 
 
 class Box(NamedTuple):

@@ -11,7 +11,7 @@ from ros2_vistars.core.robot import RobotSettings
 from ros2_vistars.sim.chassis import BURGER
 from ros2_vistars.sim.scene import Light, Material, Point, Scene, Solid, cylinder, wall
 
-LEG_M = 0.036
+LEG_M = 0.036  # the diameter of a chair's or table's leg
 _SPARE_M = 0.25  # in a passage, beyond the circle that the robot sweeps
 _VARIANTS = 3  # of each pattern; few, so that their blur stacks stay cached
 

@@ -10,9 +10,9 @@ from ros2_vistars.core.arrays import Doubles
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.sim.scene import Material, Scene, Solid, patch
 
-_WOOD_HUE = 0.08
-_WALL_PER_LAMP_M = 2.0
-_MOST_LAMPS = 12
+_WOOD_HUE = 0.08  # orange, on a circle of hues from 0 to 1
+_WALL_PER_LAMP_M = 2.0  # a glossy room has one lamp for this much wall
+_MOST_LAMPS = 12  # which bounds the cost of drawing a large room
 
 
 def dressed(scene: Scene, seed: int) -> Scene:

@@ -19,9 +19,9 @@ WAY_M = (4.0, 15.0)  # the length of a drawn errand
 _ELBOW_ROOM_M = 0.25  # round the robot at a drawn start or goal, and in the passages between them
 _SQUEEZE_M = 0.1  # the least that a way must be wider than the robot, to count as one
 _OPEN_FLOOR_M = 3.0  # round the things of a world that has no walls
-_LEAST_AREA_M2 = 4.0
-_CANDIDATES = 200
-_DRAWS = 10
+_LEAST_AREA_M2 = 4.0  # with less open floor between the walls, the floor outside is used too
+_CANDIDATES = 200  # goals that are tried for each start
+_DRAWS = 10  # starts that are tried
 
 
 def with_errand(

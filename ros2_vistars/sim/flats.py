@@ -18,11 +18,11 @@ from ros2_vistars.sim.scene import Scene, Solid
 PLACES = ("home", "kitchen", "desk", "sofa", "window", "bed")
 
 _ROOM_M = (2.7, 3.5)  # the range of a room's sides
-_DOOR_M = 0.85
+_DOOR_M = 0.85  # the width of a doorway
 _PORCH_M = 0.55  # a door is entered straight from this far away
 _BEND_M = 0.3  # the radius on which gentle corners are rounded
-_PIECES_PER_ROOM = 4
-_TEACHING_M_S = 0.16
+_PIECES_PER_ROOM = 4  # of furniture that are tried
+_TEACHING_M_S = 0.16  # the speed at which a person drives the tours
 _TIME_LIMIT_S = 300.0  # for one errand
 
 

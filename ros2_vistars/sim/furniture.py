@@ -7,8 +7,8 @@ from ros2_vistars.core.pose import Pose
 from ros2_vistars.sim.decor import Decor
 from ros2_vistars.sim.scene import Material, Point, Solid, Walker, cylinder, patch, wall
 
-STAIR_RISE_M = 0.18
-STAIR_GOING_M = 0.27
+STAIR_RISE_M = 0.18  # the height of an ordinary step
+STAIR_GOING_M = 0.27  # and its depth
 _WELL_M = 0.2  # a hole's walls are this thick, so that their backs never share a pixel with it
 _STRIDE_M = 1.3  # two steps of an adult
 

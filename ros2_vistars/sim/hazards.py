@@ -16,7 +16,7 @@ from ros2_vistars.sim.ways import CRUISE_M_S, has_way, straight_drive
 GOAL_M = (3.0, 0.0)
 MOST_DRAWS = 300  # of a room, before the robot is found too big for its kind
 _ROOM_M = ((-0.8, -2.2), (4.2, 2.2))
-_TIME_LIMIT_S = 90.0
+_TIME_LIMIT_S = 90.0  # several times what the way round takes
 _AT_ONCE_M_S = 1000.0  # so fast that a mover arrives between two frames
 _SUDDEN_M = 0.25  # from the camera
 _CAMERA_M = 0.012  # ahead of the body, on average

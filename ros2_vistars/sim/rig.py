@@ -14,7 +14,7 @@ from ros2_vistars.core.pose import Pose
 from ros2_vistars.core.robot import RobotSettings
 from ros2_vistars.sim.chassis import BURGER, Chassis, chassis_of
 
-PI_CAMERA_HFOV_DEG = 62.2
+PI_CAMERA_HFOV_DEG = 62.2  # of the Raspberry Pi Camera v2
 
 
 class Starts(NamedTuple):

@@ -8,7 +8,7 @@ from ros2_vistars.core.robot import STOP, Command, RobotSettings
 from ros2_vistars.sim.routes import Course, Leg
 from ros2_vistars.sim.world import World
 
-_SPIN_RAD_S = 0.8
+_SPIN_RAD_S = 0.8  # the teacher's fastest turn
 
 
 def guide(world: World, course: Course) -> Iterator[Command]:

@@ -14,10 +14,10 @@ from ros2_vistars.sim.rig import Rig
 from ros2_vistars.sim.scene import Scene, Solid
 from ros2_vistars.sim.ways import CRUISE_M_S
 
-_STEP_M = 0.02
+_STEP_M = 0.02  # between the poses of a traced course
 BERTH_M = 0.35  # from the path to any furniture
-_WALL_M = 1.2
-_SQUARE_M_PER_PIECE = 2.2
+_WALL_M = 1.2  # from the course to the room's walls
+_SQUARE_M_PER_PIECE = 2.2  # of floor, for each piece of furniture
 
 
 class Leg(NamedTuple):

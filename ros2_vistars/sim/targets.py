@@ -23,7 +23,7 @@ Opener = Callable[[Scene, Rig], AbstractContextManager[World]]
 
 _ROOM_M = ((-4.0, -4.0), (4.0, 4.0))
 _PATTERNS = ("emblem", "emblem", "emblem", "checks", "dots", "stripes")
-_PICTURES = 5
+_PICTURES = 5  # of the target, taken from all round it
 _APART_RAD = 0.5  # as seen from the start, so that no thing hides another
 _APART_M = 0.9  # so that the robot can stop at one thing and not at its neighbour
 

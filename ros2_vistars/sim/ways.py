@@ -13,9 +13,9 @@ from ros2_vistars.sim.body import Body
 from ros2_vistars.sim.rig import Rig
 from ros2_vistars.sim.scene import Point, Scene
 
-CRUISE_M_S = 0.2
-_CELL_M = 0.02
-_MOST_CELLS = 4e6
+CRUISE_M_S = 0.2  # the speed against which a drive is timed
+_CELL_M = 0.02  # the resolution of a floor plan
+_MOST_CELLS = 4e6  # a larger plan gets coarser cells
 _COARSENESS = 3  # shortest ways are searched on every third cell
 # Sixteen directions, each given once, overstate a straight line by 3 % at most.
 _MOVES = ((0, 1), (1, 0), (1, 1), (1, -1), (1, 2), (2, 1), (1, -2), (2, -1))

@@ -7,9 +7,9 @@ import numpy as np
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.core.route_graph import RouteGraph, Spot
 
-_SIZE_PX = 800
-_MARGIN_PX = 70
-_COLUMNS = 60
+_SIZE_PX = 800  # the width of the drawing
+_MARGIN_PX = 70  # round the routes, for the places' names
+_COLUMNS = 60  # of the map that is printed as text
 _ROWS = 18  # each is twice as high as a column is wide
 _APART_M = 1.5  # between groups of routes that are not joined
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")  # Okabe and Ito's

@@ -25,7 +25,7 @@ def test_workers_and_a_resumed_run_give_the_same_drives(tmp_path, capsys):
     assert len(ledger.read_text().splitlines()) == 3
     whole, parts = results(tmp_path / "whole"), results(tmp_path / "parts")
     assert whole["drives"] == parts["drives"]
-    assert [drive["seed"] for drive in whole["drives"]] == [7000, 7001]
+    assert [drive["seed"] for drive in whole["drives"]] == [8000, 8001]
     assert whole["settings"]["steering.speed_m_s"] == 0.2
     assert whole["versions"]["numba"]
     for name in ("drives.csv", "trajectories.csv"):

@@ -17,7 +17,7 @@ from ros2_vistars.stages.ingest.stage import IngestStage
 _ARRIVED_M = 0.1  # well within the distance that the benchmark counts as arrival
 # The best of a small search on the tuning seeds of `textured`, `plain` and `legs`.
 _BALANCE_GAIN_RAD_S = 2.0
-_BALANCE_GOAL_GAIN_PER_S = 0.4
+_BALANCE_GOAL_GAIN_PER_S = 0.4  # the turn rate for each radian to the goal
 _SPAN_FRAMES = 4  # flow is measured over this many frames, so that it stands out from noise
 _QUIET_PX = 1.0  # less flow than this on both sides gives little turn
 

@@ -19,8 +19,8 @@ from ros2_vistars.sim.world import RiggedWorld
 from ros2_vistars.stages.guard.stepped import SteppedGuard
 
 _BEARING_RAD = np.radians(np.arange(-180.0, 180.0) + 0.5)
-_REACH_M = 8.0
-_RANGE_STEP_M = 0.02
+_REACH_M = 8.0  # of the ideal range sensor
+_RANGE_STEP_M = 0.02  # the resolution at which its ranges go to memory
 _RANGE_M = np.arange(_RANGE_STEP_M, 2.5, _RANGE_STEP_M, dtype=np.float32)
 _SURE = 10.0  # the log-likelihood ratio of a perfect range
 _PERCEPTION = ("flow", "motion", "looming", "segments")

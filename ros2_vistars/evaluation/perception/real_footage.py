@@ -19,7 +19,7 @@ from ros2_vistars.pipeline import Pipeline, Step
 _PATH_M = 0.5  # of the way that the robot went on to drive
 _BESIDE_M = 0.06  # an obstacle this near to that way is a phantom
 _FREE_M = 0.4  # this much of it should be believed free
-_MOVER_M = 0.8
+_MOVER_M = 0.8  # a mover within this of the axle counts as a false one
 _WALL_ERROR = 0.3  # as a share of the wall's range
 _AHEAD_RAD = 0.04  # the rays within this of the camera's axis range the wall
 

@@ -26,8 +26,10 @@ from ros2_vistars.stages.steering.stage import SteeringStage
 
 _SIZE, _PATCH, _SHIFT = (115, 44), (9, 9), 35
 # The best of a small search on the tuning seeds.
-TURN_GAIN_PER_S, ALONG_GAIN_PER_S, _NOISE_CORRELATION = 1.0, 0.3, 0.1
-_WINDOW = 4
+TURN_GAIN_PER_S = 1.0  # the rate at which a measured error in heading is corrected
+ALONG_GAIN_PER_S = 0.3  # and one in the distance along the route
+_NOISE_CORRELATION = 0.1  # a snapshot that correlates less than this gets no weight
+_WINDOW = 4  # snapshots to each side of the expected one that are compared
 _SEQUENCE, _SPEEDS, _NEIGHBOURS = 10, np.arange(0.4, 2.61, 0.2), 150
 
 

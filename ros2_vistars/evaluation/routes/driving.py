@@ -21,7 +21,8 @@ from ros2_vistars.sim.scene import Scene
 
 OURS = "mushroom body"
 
-_UNTAUGHT, _LOST_WITHIN_M = 50, 1.5
+_UNTAUGHT = 50  # trials of each kind, away from any taught route
+_LOST_WITHIN_M = 1.5  # the robot must say `lost` before it has driven this far
 _log = logging.getLogger(__name__)
 
 

@@ -30,13 +30,13 @@ from ros2_vistars.sim.world import Truth, World
 
 ERRANDS = 10  # in each flat
 WAKINGS = 5  # in each flat, on the network and again off it
-PATROL_ROUNDS = 8
+PATROL_ROUNDS = 8  # of all the places; the light and furniture change between them
 
-_WITHIN_M = 0.08
+_WITHIN_M = 0.08  # an errand that ends within this, and the angle below, is exact
 _WITHIN_RAD = math.radians(5)
 _WAKING_M = 0.4  # from the network, at most
 _OFF_M = 0.7  # from the network, at least
-_RIGHT_PLACE_M = 0.3
+_RIGHT_PLACE_M = 0.3  # a robot that wakes must place itself this well
 _log = logging.getLogger(__name__)
 
 

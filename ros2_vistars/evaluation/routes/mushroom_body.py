@@ -36,7 +36,8 @@ from ros2_vistars.stages.route.retina import Retina, field_of, floor_row
 from ros2_vistars.viz.chart import can_draw
 from ros2_vistars.viz.mushroom_plot import Panel, mbon_figure
 
-RUN_M, SPEED_M_S = 4.0, 0.2
+RUN_M = 4.0  # the length of the straight run
+SPEED_M_S = 0.2  # a Burger's cruising speed
 BURST_S = STEPS * STEP_MS / 1000
 STRETCHES_M = [(start, length) for start in (0.0, 2.0) for length in (0.4, 1.0, 2.0)]
 PLOT = "mushroom-body.svg"

@@ -17,7 +17,7 @@ from ros2_vistars.evaluation.studies import Figure, Setup
 from ros2_vistars.pipeline import Pipeline, Step
 from ros2_vistars.stages.ingest.settings import PI_CAMERA_HFOV_DEG
 
-_TOLERANCE_PLACES = 3
+_TOLERANCE_PLACES = 3  # a match this near counts as right, as the data set says
 _SEQUENCES = (5, 10, 20)
 _LAP = 40  # pictures of the corridor
 

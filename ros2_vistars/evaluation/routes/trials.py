@@ -24,7 +24,7 @@ from ros2_vistars.sim.world import Truth, World
 
 TEACHING_HZ = 10.0  # half of the repeat's, which the distance clock makes no matter
 
-_NEAR_POINTS = 300
+_NEAR_POINTS = 300  # of the taught path are searched to each side of the last nearest
 
 
 class Lesson(NamedTuple):

@@ -24,10 +24,10 @@ from ros2_vistars.sim.builtin import BuiltinWorld
 from ros2_vistars.sim.routes import relit, rig_for
 from ros2_vistars.stages.flow.opencv import DisFlow
 
-NETWORK_M = 2000.0
-NETWORK_PLACES = 200
+NETWORK_M = 2000.0  # the total length of the large network's routes
+NETWORK_PLACES = 200  # and its number of places
 
-_RATE_HZ = 30.0
+_RATE_HZ = 30.0  # a Pi camera's frame rate
 _WAKES_AT = 60  # of the tours' poses, 2 cm apart
 _WAKES_ASIDE = Pose(0.0, 0.1, 2.0)
 _PEER_EVERY = 10  # frames

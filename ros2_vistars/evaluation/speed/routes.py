@@ -23,7 +23,7 @@ from ros2_vistars.stages.flow.opencv import DisFlow
 from ros2_vistars.stages.mission.stage import MissionStage
 from ros2_vistars.stages.route.stage import RouteStage
 
-_PEER_EVERY = 20
+_PEER_EVERY = 20  # the peer is timed on one frame in this many
 
 
 class _Timed(NamedTuple):

@@ -19,7 +19,14 @@ _HIGH, _LOW, _WRAPS, _Y, _BASE, _BASE_ON = range(6)
 _UNSET = -1
 
 # evt3's types of word, and what each does to the fields: x and polarity, y, time-low, time-high.
-_ROW, _SINGLE, _VECTOR_BASE, _VECTOR_12, _VECTOR_8, _TIME_LOW, _TIME_HIGH = 0, 2, 3, 4, 5, 6, 8
+# The types of an EVT 3 word.
+_ROW = 0
+_SINGLE = 2
+_VECTOR_BASE = 3
+_VECTOR_12 = 4
+_VECTOR_8 = 5
+_TIME_LOW = 6
+_TIME_HIGH = 8
 _IS = np.eye(16, dtype=np.int64)
 _FIELD = 0xFFF * (_IS[_SINGLE] | _IS[_ROW] << 12 | _IS[_TIME_LOW] << 24)
 _IN_EVERY_FIELD = 1 | 1 << 12 | 1 << 24

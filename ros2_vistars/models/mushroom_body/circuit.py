@@ -15,21 +15,25 @@ from ros2_vistars.core.mushroom import MushroomSettings
 from ros2_vistars.core.route import CLUSTERS, TAPS
 from ros2_vistars.models.mushroom_body.spikes import STEP_MS
 
-ROWS, COLUMNS = 44, 96  # of the retina
+ROWS = 44  # of the retina
+COLUMNS = 96  # of the retina
 STEPS = 25  # of one burst
 SKYLINE, FLOOR = range(2)  # the lobes, by what their clusters look at
-LOBES = 2
+LOBES = 2  # one for the skyline, and one for the floor
 
-PN_ADAPTATION_TAU_MS = 20.0
+PN_ADAPTATION_TAU_MS = 20.0  # the time constant in which a PN's adaptation fades
 PN_LEVELS = 64  # of input; a PN's train for each is simulated once and then looked up
-PN_CURRENT_PER_LEVEL = 0.3
-LEVELS_PER_CONTRAST = 20.0
-MBON_TAU_MS = 16.0
+PN_CURRENT_PER_LEVEL = 0.3  # a PN's input current for each level of contrast
+LEVELS_PER_CONTRAST = 20.0  # contrast is rounded to levels, this many to its unit
+MBON_TAU_MS = 16.0  # the time constant of an MBON's membrane
 MBON_WEIGHT = 0.06  # of one KC spike
 
 # Where the clusters and their taps lie on the retina, in pixels.
-FIRST_ROW, FIRST_COLUMN = 2, 4
-ROW_STRIDE, COLUMN_STRIDE, TAP_STRIDE = 2, 3, 2
+FIRST_ROW = 2  # the margin above the first cluster, in retinal pixels
+FIRST_COLUMN = 4  # and the margin to its left
+ROW_STRIDE = 2  # retinal rows from one cluster to the next
+COLUMN_STRIDE = 3  # and retinal columns
+TAP_STRIDE = 2  # retinal columns between the PNs that one cluster reads
 CLUSTER_COUNT = CLUSTERS[0] * CLUSTERS[1]
 
 _WEIGHT_OF_EACH_SIGN = 1.8  # summed over a KC's inputs, whatever their number

@@ -18,8 +18,8 @@ MONITORS = ("_ros2cli", "rosbag2", "rqt", "foxglove", "plotjuggler")  # they cop
 _LOG = logging.getLogger(__name__)
 _KINDS = {type_name(kind): kind for kind in (TwistStamped, Twist)}
 _LAST_ZEROS = 8  # a new publisher's first few may come before the base has found it
-_ZERO_GAP_S = 0.02
-_ACKNOWLEDGE_S = 0.5
+_ZERO_GAP_S = 0.02  # between those zeros
+_ACKNOWLEDGE_S = 0.5  # the longest wait for the base to acknowledge them
 
 
 class CmdVelPublisher:

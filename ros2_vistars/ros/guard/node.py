@@ -22,9 +22,9 @@ from ros2_vistars.stages.guard.stage import Guard
 from ros2_vistars.stages.guard.watchdog import Instant
 
 _LOG = logging.getLogger(__name__)
-_TICK_S = 0.05
-_BEAT_S = 0.2
-_BEAT_WHILE_ROLLING_S = 0.6
+_TICK_S = 0.05  # the longest sleep, which bounds the delay of a stop
+_BEAT_S = 0.2  # between heartbeats
+_BEAT_WHILE_ROLLING_S = 0.6  # and while the wheels turn with no new request; see `_turn`
 _TWISTS = (TwistStamped, Twist)
 
 

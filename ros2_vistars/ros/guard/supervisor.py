@@ -16,9 +16,9 @@ from ros2_vistars.ros.session import Session
 RIVAL_STATUS = 3  # a guard's exit status when an older guard has the wheels
 
 _LOG = logging.getLogger(__name__)
-_START_S = 60.0
-_HUNG_S = 1.5
-_POLL_S = 0.05
+_START_S = 60.0  # a guard that gives no first pulse in this time is replaced
+_HUNG_S = 1.5  # and so is one whose pulse stops for this long
+_POLL_S = 0.05  # between checks of the pulse
 _RETRY_S = 1.0  # after a guard that could not even start
 
 

@@ -27,7 +27,7 @@ from ros2_vistars.ros.nodes.mission import MissionInterface
 
 _NO_VALID_PATH = 208  # the error code of Nav2's planners for a goal that cannot be reached
 _UNKNOWN = 9000  # and of NavigateToPose for anything else
-_MOST_WAYPOINTS = 10_000
+_MOST_WAYPOINTS = 10_000  # in one goal; more is refused
 
 
 class _PoseGoal:

@@ -28,7 +28,7 @@ from ros2_vistars.stages.guard.settings import GuardSettings
 from ros2_vistars.stages.guard.watchdog import Instant
 
 _LOG = logging.getLogger(__name__)
-_FAILURE_HOLDS_S = 1.0
+_FAILURE_HOLDS_S = 1.0  # a stage's exception is shown as a fault for this long
 _HUNG_S = 1.0  # a step that took longer saw a world that has since moved on
 _LONGEST_CAUSE = 300  # characters of an exception's text
 _FIRST = "view"

@@ -14,7 +14,7 @@ from ros2_vistars.ros.nodes.map_frame import MapFrame
 from ros2_vistars.ros.sensors.motion import MotionFeed
 from ros2_vistars.ros.sensors.transforms import TransformFeed
 
-FARTHEST_GOAL_M = 1000.0
+FARTHEST_GOAL_M = 1000.0  # a farther goal is probably not in metres, and is refused
 
 
 class GoalError(VistarsError):

@@ -34,7 +34,7 @@ from ros2_vistars.stages.mission.stage import MissionStage
 OnResult = Callable[[Result], None]
 
 _SAME_MOMENT_S = 0.05  # a goal that arrives this soon after a stop was sent along with it
-_GUARD_ANSWER_S = 0.5
+_GUARD_ANSWER_S = 0.5  # the longest wait for the guard to confirm a stop
 _REMARK_S = 5.0  # long enough for a person to read it
 _SHADOW_REST_S = 2.0  # in shadow mode, between one drive and the next
 

@@ -17,7 +17,7 @@ from ros2_vistars.stages.route.stage import RouteStage
 
 _LOG = logging.getLogger(__name__)
 _OVERWRITE = "set route.overwrite"
-_SHORTEST_SEEN_PATH_M = 0.3
+_SHORTEST_SEEN_PATH_M = 0.3  # a route with no odometry needs this much seen travel to be driven
 
 _Version = tuple[Path, int, int, int]  # of a file: its path, inode, size and time of change
 

@@ -36,7 +36,7 @@ from ros2_vistars.wiring import Wire
 
 _TICK_S = 0.06  # a little over a 20 Hz camera's period, so that its frames do the waking
 _GATHER_S = 0.008  # waking for each packet of events would cost more than decoding it
-_HOUSEKEEPING_S = 0.2
+_HOUSEKEEPING_S = 0.2  # between checks of the ROS graph, which are too slow for every frame
 _LAST_RESULT_S = 0.3  # for an action's client to be told that the stack is ending
 _COMPANIONS = {"mission": ("route", "recognition"), "segmentation": ("looming",)}
 _FILE_SETTINGS = {"route.file", "route.overwrite"}  # no stage reads these

@@ -13,7 +13,7 @@ from ros2_vistars.ros.session import Period
 from ros2_vistars.stages.guard.watchdog import Instant
 
 _LOG = logging.getLogger(__name__)
-_REPEAT_S = 0.2
+_REPEAT_S = 0.2  # between repeats of an unchanged status
 
 
 class StatusPublisher:

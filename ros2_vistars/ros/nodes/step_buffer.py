@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-_STEPS_KEPT = 32
+_STEPS_KEPT = 32  # while their records arrive from other processes
 
 
 class StepKey(NamedTuple):

@@ -13,7 +13,7 @@ from ros2_vistars.ros.inbox import qos
 from ros2_vistars.ros.session import Period
 from ros2_vistars.stages.guard.watchdog import Instant
 
-_PERIOD_S = 1.0
+_PERIOD_S = 1.0  # the usual period of /diagnostics
 _LEVELS = {
     State.BLIND: DiagnosticStatus.ERROR,
     State.FAULT: DiagnosticStatus.ERROR,

@@ -20,11 +20,11 @@ from ros2_vistars.ros.outputs.navigation import Setup
 from ros2_vistars.viz.from_above import draw_from_above
 from ros2_vistars.viz.picture import draw_step
 
-SCAN_RANGE_M = 5.0
+SCAN_RANGE_M = 5.0  # the scan's `range_max`
 SCAN_CLEAR_M = 1.0  # a ray with no obstacle is infinite once the floor is seen clear this far
 PICTURED = ("view", "flow", "motion", "segments", "surroundings", "cue", "intent", "steering")
 
-_MARKER_HEIGHT_M = 0.2
+_MARKER_HEIGHT_M = 0.2  # objects are drawn this high, since their height is not measured
 _STILL, _MOVING = ColorRGBA(r=0.9, g=0.5, b=0.1, a=0.7), ColorRGBA(r=0.8, g=0.1, b=0.6, a=0.7)
 
 

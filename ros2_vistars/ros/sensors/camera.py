@@ -24,8 +24,8 @@ from ros2_vistars.stages.guard.watchdog import Instant, Watchdog
 
 _LOG = logging.getLogger(__name__)
 _INFO_GRACE_S = 1.0  # camera_info may be discovered after the images
-_TRY_OTHER_S = 2.0
-_RECHECK_S = 1.0
+_TRY_OTHER_S = 2.0  # between surveys of the camera's topics, for one that is not silent
+_RECHECK_S = 1.0  # between checks of the camera's topics, while frames arrive
 
 
 def camera_info_topics(node: Node) -> list[str]:

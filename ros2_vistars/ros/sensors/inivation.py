@@ -14,8 +14,8 @@ from ros2_vistars.ros.sensors.event_cloud import to_cloud
 from ros2_vistars.ros.session import Session
 
 _FRAME = "camera_optical"  # so that nothing takes the IMU for the body's
-_POLL_S = 0.002
-_LONGEST_PAUSE_S = 3.0
+_POLL_S = 0.002  # the sleep when the camera has no new events
+_LONGEST_PAUSE_S = 3.0  # the longest wait between packets, or for the last to be received
 
 
 class InivationNode:

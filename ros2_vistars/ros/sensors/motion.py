@@ -15,7 +15,7 @@ from ros2_vistars.ros.inbox import Inbox, qos
 from ros2_vistars.stages.guard.settings import GuardSettings
 from ros2_vistars.stages.guard.watchdog import Instant, Watchdog
 
-_READINGS_KEPT = 200
+_READINGS_KEPT = 200  # of each sensor, until the next frame takes them
 _OTHER_CLOCK_S = 3.25  # from here on, the ingest stage says that the two clocks disagree
 
 

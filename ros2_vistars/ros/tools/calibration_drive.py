@@ -27,7 +27,8 @@ from ros2_vistars.ros.tools.graph_checks import check_wheels
 from ros2_vistars.ros.tools.listener import SensorListener
 
 _LOG = logging.getLogger(__name__)
-_SENSORS_S, _GUARD_S = 10.0, 30.0
+_SENSORS_S = 10.0  # the longest wait for the camera and odometry
+_GUARD_S = 30.0  # and for the guard to start
 
 
 def drive(session: Session, config: Config, ros_args: Sequence[str], distance_m: float) -> Survey:

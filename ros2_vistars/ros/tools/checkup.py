@@ -20,7 +20,7 @@ from ros2_vistars.ros.session import Session
 from ros2_vistars.ros.tools import graph_checks
 from ros2_vistars.ros.tools.listener import SensorListener
 
-_DISCOVERY_S = 6.0
+_DISCOVERY_S = 6.0  # the longest wait for DDS to find the robot's topics
 _MOST_BYTES = 400_000_000  # of frames kept
 
 

@@ -30,8 +30,8 @@ from ros2_vistars.sim.world import World
 # The world waits for each answer, so a busy machine is no fault.
 _LOCKSTEP = {"guard.timeout_s": 5.0, "mission.resume_within_s": 60.0}
 _RECORDS = tuple(wire.gives for wire in WIRING)
-_COMPILE_S = 1800.0
-_ANSWER_S = 30.0
+_COMPILE_S = 1800.0  # the longest wait for a first start, even on a slow computer
+_ANSWER_S = 30.0  # and for any later answer
 _NO_ANSWER = "the nodes do not answer: their last status, above, says why"
 
 

@@ -25,7 +25,7 @@ _INPUTS: dict[str, tuple[type, ...]] = {
     names.PLANNER: _TWISTS,
 }
 _GUARD = "vistars_guard"
-_LARGE_BYTES = 500_000
+_LARGE_BYTES = 500_000  # DDS often drops a larger frame
 
 
 def check_types(node: Node) -> Iterator[Finding]:

@@ -10,7 +10,7 @@ from ros2_vistars.ros.sensors.motion import MotionFeed
 from ros2_vistars.ros.sensors.transforms import TransformFeed
 from ros2_vistars.ros.session import Period, Session
 
-_TICK_S = 0.01
+_TICK_S = 0.01  # the longest wait for a frame, before the other sensors are read
 
 
 class SensorListener:

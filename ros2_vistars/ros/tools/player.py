@@ -9,7 +9,7 @@ from ros2_vistars.ros.tools.robot_port import SensorPublisher, readings
 
 _TICK_S = 0.02  # of the clock, between readings
 _LONGEST_PAUSE_S = 10.0  # a longer gap in the stamps is a clock's step, and is not sat through
-_SETTLE_S = 0.3
+_SETTLE_S = 0.3  # for subscribers to be matched, so that they miss no message
 
 
 class Player:

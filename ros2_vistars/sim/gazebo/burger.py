@@ -21,7 +21,7 @@ TRUE_POSE_TOPIC = "/true_pose"
 
 # The chassis collides this far inside its real shape, so that a touch is scored before it bounces.
 _SKIN_M = 0.003
-_DROP_M = 0.02
+_DROP_M = 0.02  # a user's model starts this high, so that it is clear of the floor
 
 
 def burger_sdf(start: Pose, rig: Rig, free_running: bool) -> str:

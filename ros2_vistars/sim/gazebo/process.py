@@ -17,7 +17,7 @@ INSTALL = (
     "python=3.11 gz-sim=10 gz-transport-python gz-msgs-python mesalib"
 )
 _FIX = f"run `make gazebo` or `{INSTALL}`, or set VISTARS_GAZEBO to such a prefix"
-_PATIENCE_S = 120.0
+_PATIENCE_S = 120.0  # the longest wait for an answer, which includes loading a large world
 _TOPICS = (IMAGE_TOPIC, TRUE_POSE_TOPIC, CAMERA_INFO_TOPIC)
 # Another environment's libraries and plugins must not leak into Gazebo's.
 _FOREIGN = ("LD_LIBRARY_PATH", "PYTHON", "_ROS_WHEELS", "GZ_", "DISPLAY")

@@ -17,9 +17,9 @@ from ros2_vistars.sim.render.textures import pattern_image
 from ros2_vistars.sim.rig import Rig
 from ros2_vistars.sim.scene import Door, Light, Material, Scene, Solid, Walker, patch
 
-PHYSICS_STEP_S = 0.005
-GAMMA = 2.2
-_FLOOR_M = 100.0
+PHYSICS_STEP_S = 0.005  # a frame's period must be a multiple of this
+GAMMA = 2.2  # of Gazebo's textures and pictures
+_FLOOR_M = 100.0  # the side of the ground plane
 _LAYER_M = 0.0003  # between the floor and each thing that lies on it, so that they do not flicker
 _AMBIENT = 1.9  # this gain on the ambient light, and the next on the lamps,
 _LAMP = 0.8  # make Gazebo shade a face as the built-in renderer does

@@ -25,8 +25,8 @@ from gz.msgs.odometry_pb2 import Odometry
 from gz.sim import Joint, Model, TestFixture, World, world_entity
 from gz.transport import Node
 
-_PATIENCE_S = 90.0
-_START_STEPS = 90
+_PATIENCE_S = 90.0  # the longest wait for a picture or a pose
+_START_STEPS = 90  # of physics, within which the camera must have started
 
 
 class _Simulation:

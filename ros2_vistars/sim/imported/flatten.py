@@ -20,9 +20,9 @@ from ros2_vistars.core.errors import SettingError
 from ros2_vistars.sim.imported.resources import Resources
 
 _LOG = logging.getLogger(__name__)
-_LARGEST_BYTES = 50_000_000
+_LARGEST_BYTES = 50_000_000  # of one SDF file; a larger one is refused
 _MOST_ELEMENTS = 100_000  # a model that includes itself twice would never end
-_DEEPEST = 20
+_DEEPEST = 20  # nesting of models, which stops a loop of includes or poses
 _DRIVES = re.compile("diff_?drive", re.IGNORECASE)
 
 # Like the ground plane and the sun that Gazebo would download.

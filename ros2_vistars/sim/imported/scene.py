@@ -14,7 +14,7 @@ from ros2_vistars.sim.imported.shapes import triangles
 from ros2_vistars.sim.imported.survey import floor_height_m, survey
 from ros2_vistars.sim.scene import Material, Scene
 
-_SAME_FLOOR_M = 0.04
+_SAME_FLOOR_M = 0.04  # a ground plane within this height of the floor is part of it
 
 
 @functools.lru_cache(maxsize=2)

@@ -12,9 +12,9 @@ from ros2_vistars.core.errors import SettingError
 from ros2_vistars.sim.polygons import clipped
 from ros2_vistars.sim.scene import Material, Solid, wall
 
-_CELL_M = 0.01
+_CELL_M = 0.01  # the resolution of the outline
 _MOST_CELLS = 25e6  # a world over 50 m square gets larger cells
-_WIDEST_M = 250.0
+_WIDEST_M = 250.0  # a wider world is refused
 _CLIMB_M = 0.012  # the robot rolls over anything lower
 _FALL_M = 0.04  # a floor that is lower by more is a drop
 _EDGE_CELLS = 2  # half the width of the strip that marks a drop, so that no wheel steps across

@@ -24,7 +24,7 @@ FACE = np.dtype(
         ("pixel_m", "f4"),  # a column's width there
     ]
 )
-_FACES_PER_COLUMN = 24
+_FACES_PER_COLUMN = 24  # the nearest that are drawn in one column of pixels
 _BEFORE_A_WALL = 0.999  # a cap that ends at a wall hides the wall's foot, so it must come first
 
 

@@ -13,7 +13,7 @@ from ros2_vistars.sim.render.texels import Batch, mip_level, new_batch, read
 
 SUN_GAIN = 1.6  # the light that a patch of sun adds, as a multiple of the room's
 _PENUMBRA_M = 0.02  # the sun's half degree, from a window 2 m away
-_MOST_TAPS = 4
+_MOST_TAPS = 4  # samples of the texture for one far pixel
 _VARNISH = 0.04  # reflectance when seen from straight above, for a refractive index of 1.5
 _RIPPLE = 0.5  # how much the floor's pattern breaks up a reflection
 

@@ -14,7 +14,7 @@ from ros2_vistars.core.jit import inlined, kernel
 from ros2_vistars.sim.render.faces import Columns, Eye
 from ros2_vistars.sim.render.texels import Batch, mip_level, new_batch, read
 
-HORIZON_M = 200.0
+HORIZON_M = 200.0  # the floor is drawn out to this range
 _CAP_TAPS = 3  # along the ray, so that a sunken floor is as sharp as the floor beside it
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from ros2_vistars.core.arrays import Bytes, Doubles
 from ros2_vistars.sim.scene import Scene
 
-SIZE = 512
+SIZE = 512  # the side of a pattern's tile, in texels
 _RAMP = (np.arange(SIZE) + 0.5) / SIZE
 
 

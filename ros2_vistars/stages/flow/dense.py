@@ -10,7 +10,7 @@ from ros2_vistars.stages.flow import matching
 from ros2_vistars.stages.flow.method import FlowMethod, Vectors, load_method
 from ros2_vistars.stages.flow.settings import FlowSettings
 
-SHORTEST_SIDE_PX = 16
+SHORTEST_SIDE_PX = 16  # a smaller image has no room for a patch to move
 
 
 def dense_flow(first: Bytes, second: Bytes, settings: FlowSettings) -> Floats:

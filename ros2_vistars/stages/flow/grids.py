@@ -5,7 +5,8 @@ import numpy as np
 from ros2_vistars.core.arrays import Doubles, Floats, Words
 from ros2_vistars.core.jit import inlined, kernel
 
-_SURE, _FEWEST_CELLS = 10.0, 12  # precision in both directions, in 1/px^2
+_SURE = 10.0  # a cell counts towards the recentring with this precision both ways, in 1/px^2
+_FEWEST_CELLS = 12  # fewer such cells shift nothing
 
 
 @kernel

@@ -15,7 +15,7 @@ from ros2_vistars.core.arrays import Bytes, Doubles, Floats, Words
 from ros2_vistars.core.jit import inlined, kernel
 from ros2_vistars.core.lanes import Lanes, load, store, total, zeros
 
-PATCH = 8
+PATCH = 8  # the side of a patch in pixels, which is one vector
 _AREA = PATCH * PATCH
 _GX, _GY = _AREA, 2 * _AREA  # in a row of the patches, after the brightness
 _RAMP = np.arange(PATCH, dtype=np.float32)[None]
@@ -37,13 +37,14 @@ _NEXT_U, _NEXT_V, _LIMIT, _FIELDS = range(13, 17)  # the flow to try, and the er
 _QUANTISATION = 6.0  # the least squared error of a patch, in the log image's units
 _NOISE_TEXTURE = 0.7  # noise alone makes about this much gradient energy for each unit of error
 _BLANK = 16.0  # a blank patch has less gradient energy than this, per unit of pixel variance
-_BLANK_IN_ONE_DIRECTION = 0.9
+_BLANK_IN_ONE_DIRECTION = 0.9  # the share of that energy which is discounted in each direction
 _STAIRCASE = 0.015  # and a straight edge this much along itself, for each unit across
 _SAMPLES_PER_NOISE = 4.0  # blurring makes neighbouring pixels share their noise
 _BEST_VARIANCE_PX2 = 0.025**2
 _SETTLED_PX2 = 0.12**2
-_GOOD, _FAIR = 0.2, 0.7  # lasting error for each unit of gradient energy that ends the search
-_SAME_PX = 0.7
+_GOOD = 0.2  # a match with less error for each unit of gradient energy ends the search
+_FAIR = 0.7  # and once the likely guesses have been tried, so does this
+_SAME_PX = 0.7  # a guess this near to one that was tried is skipped
 _TRUSTED = 3  # later guesses must fit clearly better, the more so the farther they leap
 
 _Row = tuple[Floats, int, Floats, Doubles]  # the reference, the row's top, its patches, its table

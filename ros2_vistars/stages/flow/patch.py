@@ -12,8 +12,8 @@ from ros2_vistars.stages.flow import grids
 from ros2_vistars.stages.flow.matching import PATCH, log_image, match
 from ros2_vistars.stages.flow.method import Vectors
 
-_SMALLEST_LEVEL_PX = 14
-_RECENTRING_LEVEL = 2
+_SMALLEST_LEVEL_PX = 14  # the shorter side of the pyramid's top
+_RECENTRING_LEVEL = 2  # the level at which the guesses are corrected for shake
 _FINEST_GUESSES = 2  # where a later one is right, the level above has found it
 
 

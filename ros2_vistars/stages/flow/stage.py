@@ -21,7 +21,7 @@ from ros2_vistars.stages.flow.method import GridMethod, Vectors, load_method
 from ros2_vistars.stages.flow.patch import grid_shape
 from ros2_vistars.stages.flow.settings import FlowSettings
 
-_LONGEST_GAP_S = 2.5
+_LONGEST_GAP_S = 2.5  # views that are farther apart are not compared
 # With no odometry, heading over a long turn could not be told from heading over the last frame.
 _UNAIDED_TURN_RAD = 0.03
 

@@ -21,8 +21,10 @@ REACH = 1.6  # the reference is this much farther back than a frame's
 
 _LEAST_NEWS = 0.13  # events for each pixel of a cell, over the span
 _GAIN = 3.0  # a trace changes shape as it moves, so the matcher's residual overstates its error
-_BEST_PX, _SHARE = 0.12, 0.03  # the least error, and its share of the flow
-_STUCK_PX, _STUCK_SD_PX = 0.8, 0.5  # flow under this may be noise on itself, and errs by this
+_BEST_PX = 0.12  # the least error of a vector
+_SHARE = 0.03  # and its error as a share of its length
+_STUCK_PX = 0.8  # flow under this may be noise that matches itself
+_STUCK_SD_PX = 0.5  # and then errs by this
 
 
 def weighed(flow: Flow, news: Sequence[Bytes]) -> Flow:

@@ -10,8 +10,8 @@ from ros2_vistars.core.robot import STOP, Command, RobotSettings
 from ros2_vistars.stages.guard.settings import GuardSettings
 from ros2_vistars.stages.guard.watchdog import Instant, Watchdog
 
-BURST_ZEROS = 6
-BURST_GAP_S = 0.04
+BURST_ZEROS = 6  # a stop is sent this many times, in case some are lost
+BURST_GAP_S = 0.04  # between them
 _STOP_KEY_AFTER_S = 1.0  # an idle keyboard sends zeros at 10 Hz; a zero after this gap is meant
 _IN_FLIGHT_S = 2.0  # after a stop, a request this soon was made before it
 _PLANNER_BUSY_S = 10.0  # Nav2's recoveries fall silent for 5 s in the middle of a drive

@@ -12,8 +12,8 @@ from ros2_vistars.core.camera import Camera, Lens
 from ros2_vistars.stages.ingest.resample import Resampler
 from ros2_vistars.stages.ingest.settings import CameraSettings
 
-_SHORTEST_SIDE_PX = 48
-_ZOOM_STEP = 0.995
+_SHORTEST_SIDE_PX = 48  # the working image is never smaller, or flow would have too few cells
+_ZOOM_STEP = 0.995  # between the focal lengths that are tried for the widest view
 _COLOUR_SHRINK = 4  # cameras and codecs keep little fine detail in colour
 
 

@@ -10,7 +10,7 @@ from ros2_vistars.core.arrays import Floats, Ints
 from ros2_vistars.core.jit import inlined
 from ros2_vistars.core.obstacles import LAYERS, NEAR_DROP
 
-CELL_M = 0.025
+CELL_M = 0.025  # the side of a cell, which is less than a chair's leg is wide
 SIDE = 512  # cells, so the grid covers 12.8 m
 
 # A cell starts with the log-odds of each of an observation's layers. These fields follow.

@@ -28,8 +28,11 @@ _BEHIND = 0.66  # each circle's centre lies this share of its radius behind the 
 _BLOCK = 4  # the areas are worked out in blocks of this many cells each way
 _BLOCKS = SIDE // _BLOCK
 _BLOCK_M = _BLOCK * CELL_M
-_DOUBTFUL, _MISSING, _SPREAD_DOUBT, _SPREAD_MISSING = 1, 2, 4, 8  # bits of a block's state
-_MOST_POINTS = 8192
+_DOUBTFUL = 1  # the bits of a block's state: its floor is in doubt
+_MISSING = 2  # it is taken to be missing
+_SPREAD_DOUBT = 4  # an edge in it has already spread its doubt
+_SPREAD_MISSING = 8  # and its missing floor
+_MOST_POINTS = 8192  # of each kind, which bounds the cost of a search
 
 
 @inlined

@@ -16,7 +16,7 @@ from ros2_vistars.stages.memory.cells import CELL_M, OCCUPIED, SIDE, centre_m, i
 from ros2_vistars.stages.memory.rays import Look
 
 _DROP = int(Kind.DROP)
-_MOST_OBSTACLES = 32768
+_MOST_OBSTACLES = 32768  # occupied cells that can be listed: an eighth of the grid
 _RECENTRE_CELLS = 8  # the robot may move this far from the grid's middle before the grid follows
 _LOOKS_PER_S = 4.0  # a second of looks is worth about this many independent ones
 _TRACK_RADII = 10.0  # how far the floor ahead and behind is checked, in robot radii

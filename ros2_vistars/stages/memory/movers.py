@@ -14,7 +14,7 @@ from ros2_vistars.core.pose import Pose
 
 _SUSPECT = 0.3  # an object as likely to move as this starts a track, and adds nothing to one
 _BELIEVED = 1.5  # log-odds of moving at which a track is reported
-_CERTAIN = 5.0
+_CERTAIN = 5.0  # the log-odds stay under this, so that a wrong track is soon dropped
 _LOOKS_PER_S = 6.0  # a second of looks is worth about this many independent ones
 _UNSEEN_S = 0.35  # a track that is not yet believed is dropped after this long out of sight
 _FIRST_SPEED_SD_M_S = 0.6  # people walk at up to about twice this
@@ -23,7 +23,7 @@ _CENTRE_SD_M = 0.025  # an outline's middle wanders by this about the true centr
 _CUT_OFF_RADII = 3.0  # the middle of a thing that runs out of the view may be this far off
 _RANGE_SHARE = 0.1  # an error in range spoils the speed that flow gives by this share
 _LARGEST_M = 0.4  # the radius of the widest thing that is taken for a mover
-_GATE_SIGMAS = 3.0
+_GATE_SIGMAS = 3.0  # a sighting farther from a track's prediction is of something else
 _SIZE_RATE_PER_S = 3.0  # how fast the measured radius is taken up
 
 
@@ -60,12 +60,12 @@ class _Track:
 
     def correct(self, sighting: _Sighting, since_s: float) -> None:
         # A sighting of part of the mover has its middle elsewhere.
-        doubt = self.at_variance + sighting.variance + (self.radius_m - sighting.radius_m) ** 2
-        self._update(sighting.at - self.at, self.at_variance, self.covariance, doubt)
-        doubt = self.velocity_variance + sighting.velocity_variance
+        variance = self.at_variance + sighting.variance + (self.radius_m - sighting.radius_m) ** 2
+        self._update(sighting.at - self.at, self.at_variance, self.covariance, variance)
+        variance = self.velocity_variance + sighting.velocity_variance
         surprise = sighting.velocity - self.velocity
-        if abs(surprise) ** 2 < _GATE_SIGMAS**2 * doubt < math.inf:
-            self._update(surprise, self.covariance, self.velocity_variance, doubt)
+        if abs(surprise) ** 2 < _GATE_SIGMAS**2 * variance < math.inf:
+            self._update(surprise, self.covariance, self.velocity_variance, variance)
         if sighting.whole or sighting.radius_m > self.radius_m:
             self.radius_m += _SIZE_RATE_PER_S * since_s * (sighting.radius_m - self.radius_m)
         is_leaving = not sighting.whole and sighting.radius_m < self.radius_m < _LARGEST_M
@@ -74,14 +74,14 @@ class _Track:
         self.unseen_s = 0.0
 
     def _update(
-        self, surprise: complex, with_at: float, with_velocity: float, doubt: float
+        self, surprise: complex, with_at: float, with_velocity: float, variance: float
     ) -> None:
         """Apply one measurement, given its covariances with the state and its total variance."""
-        self.at += with_at / doubt * surprise
-        self.velocity += with_velocity / doubt * surprise
-        self.at_variance -= with_at**2 / doubt
-        self.covariance -= with_at * with_velocity / doubt
-        self.velocity_variance -= with_velocity**2 / doubt
+        self.at += with_at / variance * surprise
+        self.velocity += with_velocity / variance * surprise
+        self.at_variance -= with_at**2 / variance
+        self.covariance -= with_at * with_velocity / variance
+        self.velocity_variance -= with_velocity**2 / variance
 
 
 class MoverTracker:

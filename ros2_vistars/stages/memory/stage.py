@@ -21,7 +21,7 @@ _BRAKED_RADII = 1.4  # about this far ahead of the axle, in radii of the robot
 _MAP_PERIOD_S = 1.0  # between copies of the whole grid, which only people look at
 _NEARBY = (96, 2)  # the side and the spacing, in cells, of the part that the search reads
 _FADES = 2.0  # over `memory.fade_m`, log-odds decay through this many factors of e
-_LONGEST_STEP_S = 1.0
+_LONGEST_STEP_S = 1.0  # a longer gap between frames counts as this long
 
 
 class MemoryStage:

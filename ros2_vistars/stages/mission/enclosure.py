@@ -14,7 +14,7 @@ from ros2_vistars.core.pose import Pose, wrap
 
 _CIRCUIT_RAD = math.radians(300)  # the camera sees the rest of the circle ahead of the robot
 _NEAR_M = 1.5  # a wider circle may be round a room, whose door the robot has not yet found
-_SAME_GOAL_M = 0.3
+_SAME_GOAL_M = 0.3  # a goal that moves farther is a new one
 _HIDDEN_M = 0.6  # floor within this of the goal is judged
 
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from ros2_vistars.core.records import Glimpse
 
 _WORTH_A_VISIT = 0.75  # likeness
-_SURE_LOOKS = 3
-_HALF_WIDTH_M = 0.22
+_SURE_LOOKS = 3  # close looks that are needed to confirm the target
+_HALF_WIDTH_M = 0.22  # a glimpse that points within this of a lead belongs to it
 
 
 @dataclass(eq=False)

@@ -13,7 +13,7 @@ from ros2_vistars.stages.mission.enclosure import Enclosure
 from ros2_vistars.stages.mission.search import Searcher, Way
 from ros2_vistars.stages.mission.settings import MissionSettings
 
-_SEARCH_EVERY_S = 0.2
+_SEARCH_EVERY_S = 0.2  # between searches; the steering field reacts in the meantime
 _STUCK_S = 6.0  # without progress, before the robot backs away
 _DEAD_END_S = 1.5  # at a dead end, facing the goal, before it backs away or gives up
 _RETREAT_S = 3.0  # the longest that it backs away for

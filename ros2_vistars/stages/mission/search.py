@@ -17,7 +17,7 @@ from ros2_vistars.core.jit import inlined, kernel
 from ros2_vistars.core.obstacles import Occupancy, Surroundings
 
 _CELL_M = 0.05  # the same as that of `Surroundings.nearby`
-_SIDE = 256
+_SIDE = 256  # of the searched square, in cells
 _HORIZON_M = 5.0  # a farther goal is drawn in to this
 _GOAL_CELLS = 2.0  # the search ends this near the goal
 _HORIZON_CELLS = 14.0  # or this near a goal that was drawn in, which may lie in an obstacle
@@ -38,7 +38,12 @@ _HABIT = 0.8  # following the previous path, so that the robot does not dither
 _GREED = 1.3  # the heuristic's weight, which trades a little length for a much quicker search
 _DETOUR_WORTH = 0.1  # a dead end is worth ten times its length in detour, to get nearer the goal
 # The bits of a cell's state.
-_FAMILIAR, _UNSEEN, _BESIDE, _REACHED, _EXPANDED, _BEHIND_BARRIER = 1, 2, 4, 8, 16, 32
+_FAMILIAR = 1  # it is near the previous path
+_UNSEEN = 2  # its floor was never seen
+_BESIDE = 4  # it is unseen and close to the robot
+_REACHED = 8  # the search has given it a cost
+_EXPANDED = 16  # and has tried its neighbours
+_BEHIND_BARRIER = 32  # the way to it leads through an obstacle
 _STEPS = ((1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (1, -1), (-1, 1), (-1, -1))
 _ALL_SEEN = Occupancy((0.0, 0.0), _CELL_M, np.zeros((0, 0), np.int8))
 

@@ -16,11 +16,12 @@ from ros2_vistars.stages.mission.settings import MissionSettings
 from ros2_vistars.stages.mission.wander import Wander
 
 _LOOKING_RAD = 0.35  # a bearing that gives a turn slow enough to look by
-_ROAM_S = 9.0
-_INSPECT_M, _INSPECT_S = 0.65, 1.5  # where a doubtful thing is faced, and for how long
+_ROAM_S = 9.0  # of wandering between two looks round
+_INSPECT_M = 0.65  # a doubtful thing is faced from this far
+_INSPECT_S = 1.5  # and for this long
 _LIKELY = 1.1  # a thing that looks this like the target is inspected from as near as the target
-_FACING_RAD = 0.15
-_BARE_M = 0.2
+_FACING_RAD = 0.15  # within this bearing, the robot faces it
+_BARE_M = 0.2  # a lead with only seen floor within this was misplaced
 _FACE_WITHIN_M = 0.1  # of the line to a lead, for an obstacle to be its face
 _LOOKING = Status(State.DRIVING, "looking round for the target")
 _ROAMING = Status(State.DRIVING, "moving on, to look for the target from elsewhere")

@@ -13,7 +13,7 @@ from ros2_vistars.stages.mission.settings import MissionSettings
 
 _BEARINGS_RAD = np.radians(np.arange(-165.0, 181.0, 15.0))  # that a leg may take
 _LONGEST_M = 1.6  # of a leg
-_SHORTEST_M = 0.4
+_SHORTEST_M = 0.4  # of a leg, even in a tight spot
 _SHORT_OF_M = 0.5  # a leg ends this far before an obstacle
 _TURN_M_PER_RAD = 1.0  # a leg must be this much longer to be worth a turn
 _NEAR_M = 0.6  # the next leg is chosen this far before the end, so that the robot need not slow

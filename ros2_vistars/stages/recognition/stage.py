@@ -27,8 +27,9 @@ from ros2_vistars.stages.recognition.settings import TargetSettings
 _NOTHING = Sighting()
 _LEARNING = Sighting(Status(State.DRIVING, "learning the target's pictures"))
 _OVER = (State.ARRIVED, State.BLOCKED, State.LOST, State.IDLE)
-_FARTHEST_M = 3.5
-_SURE_SIGMAS, _SLOWEST_M_S = 8.0, 0.05
+_FARTHEST_M = 3.5  # a glimpse is placed no farther off, since its range is then rough
+_SURE_SIGMAS = 8.0  # flow must give the inverse depth to this many sigmas
+_SLOWEST_M_S = 0.05  # at a lower speed, flow gives no range
 
 
 class RecognitionStage:

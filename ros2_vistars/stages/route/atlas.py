@@ -18,7 +18,7 @@ NEAR_M = 0.6  # along a route: compartments this near can be seen from a spot
 
 _METRES_PER_RAD = 0.4  # how a difference of heading weighs against one of place
 _PRESUMED_FAMILIARITY = 0.5  # of a well-filled lobe, where teaching did not measure it
-_FILLED_CELLS = 150
+_FILLED_CELLS = 150  # a lobe with this many active KCs counts as fully textured
 
 
 class Atlas:

@@ -31,11 +31,11 @@ LEAST_CREDIBLE = 0.08  # a scan of any view finds about this much
 # 0.3 m aside. Over a repeat of the floor's pattern it keeps under 0.1.
 _NEUTRAL_SHARES_ON_PATH = np.array([0.26, 0.27])  # for the skyline and the floor
 _NEUTRAL_SHARES_ASIDE = np.array([0.15, 0.19])  # from _FAR_ASIDE_M
-_FAR_ASIDE_M = 0.25
+_FAR_ASIDE_M = 0.25  # from the taught line of sight
 _MOST_FOR_A_FLOOR = 8.0  # nats, however many views agree: its pattern may repeat
 
 _NEUTRAL_DEVIATIONS = 2.0  # above the other compartments: the best of many wrong ones gets this
-_NATS_PER_DEVIATION = 1.5
+_NATS_PER_DEVIATION = 1.5  # for each standard deviation above that
 _MOST_SWEPT_FOR = 6.0  # nats; one view may be a look-alike
 _MOST_SWEPT_AGAINST = 2.5  # nats; one view may be hidden or blurred
 # A short route's compartments are all like the view, and so are no sample of wrong ones.

@@ -18,14 +18,14 @@ from ros2_vistars.stages.route.scan import (
 
 _SHARPNESS = 0.05  # nats for each unit of summed drive
 _SDS = 2.4  # standard deviations of the prior that a scan covers
-_LEAST_REACH_M = 0.02
+_LEAST_REACH_M = 0.02  # a scan reaches at least this far from the expected pose
 _MOST_REACH_M = 0.4  # from farther off, one view shares too little with the taught one
 _FINE_M = 0.018  # near floor looks different from this far away
 _STAGGER = np.array([0.7549, 0.5698])  # steps that fill a square evenly
 _CLEAR_SKYLINE = 0.22  # of mean drive
 BAND_M = 0.09  # the width of steps aside that one warped view can stand for
 _FEWEST_STEPS = 2  # to each side
-_MOST_STEPS = 8
+_MOST_STEPS = 8  # of a scan to each side, which bounds its cost
 
 
 class Fix(NamedTuple):

@@ -17,7 +17,7 @@ from ros2_vistars.core.route import PATH_STEP_M, Route, RoutePath
 from ros2_vistars.core.route_graph import Junction, RouteGraph, Spot
 
 _UNSEEN_COST = 1.6  # for each metre whose views are not yet learnt in this direction
-_JUNCTION_COST_M = 0.3
+_JUNCTION_COST_M = 0.3  # of crossing to another route, so that a journey stays on one if it can
 _SIGMA_COST = 3.0  # for each metre or radian of a junction's uncertainty
 _DRIFT = 0.05  # of the distance along a route; a far stretch is not trusted to be near a goal
 

@@ -20,7 +20,7 @@ from ros2_vistars.stages.route.search import LONGEST_WAY_M, Finding, search
 from ros2_vistars.stages.route.sweeper import Sweeper
 from ros2_vistars.stages.route.track import Track, progress, ticks_of
 
-SURE = 0.98
+SURE = 0.98  # the probability at which the robot acts on its place
 DETOUR_M = 0.15  # from the path; farther off, even the right place looks unfamiliar
 EXCUSED = 0.3  # what unfamiliar travel counts for there, and where no view was taught
 
@@ -32,7 +32,7 @@ _EXPECTED = 0.6  # the prior that the robot is at one of the spots where it is e
 _LEAST_HELD = 0.05  # odometry keeps a track this likely, however unfamiliar the view
 _UNEXPECTED = 0.2  # the prior that it is somewhere else on the routes
 _SEARCH_MISSES = 0.1  # the chance that a look round finds nothing at a spot on a route
-_MOST_RIVALS = 2
+_MOST_RIVALS = 2  # tracks beside the held one, since each costs looks
 _SHORT_WAY_M = 3.0  # along the routes, within which two tracks are tested for being one
 _LOOSEST_M = 0.35  # an unled track whose position is less certain is given up
 _STAYED_M = 0.1  # a look round ends if the robot travels farther

@@ -21,7 +21,7 @@ _MOST_SIGMA = np.array([1.0, 1.0, 0.7, *2 * _CALIBRATION_SIGMA])  # beyond it, n
 _UNLEARNING_M = 3.0  # of unfamiliar views, over which odometry's errors are forgotten
 # A path that was measured by the floor's flow, with no odometry, is much rougher.
 _ROUGH_NOISE = 16.0
-_ROUGH_SCALE_LIMIT = 1.0
+_ROUGH_SCALE_LIMIT = 1.0  # on a route taught with no odometry, distance may be out by a factor of 2
 
 
 class PoseFilter:

@@ -18,10 +18,10 @@ from ros2_vistars.stages.route.scan import Compartment, Scanner
 from ros2_vistars.stages.route.settings import RouteSettings
 
 _USUAL_NEARNESS = 0.35  # 1/m: the prior for what flow has not ranged, about a room's far wall
-_NEARNESS_SIGMA = 0.5
+_NEARNESS_SIGMA = 0.5  # the prior error of an inverse range, in 1/m
 # Flow from within this much travel and turn of a compartment gives its ranges.
 _DEPTH_WITHIN_M = 0.07
-_DEPTH_WITHIN_RAD = 0.08
+_DEPTH_WITHIN_RAD = 0.08  # depth from a view that is turned by more belongs to another compartment
 _TEST_AT = 0.4  # of the way to the next compartment, the last one's usual familiarity is measured
 
 

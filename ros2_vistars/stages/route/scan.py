@@ -29,8 +29,8 @@ from ros2_vistars.models.mushroom_body.circuit import (
 from ros2_vistars.stages.route.retina import floor_row, sight_lines
 
 SHIFT_BLOCK = 2 * lanes.WIDTH  # turns that are summed together, a retinal column apart
-WIDEST_SHIFTS = 64
-MOST_TILT_ROWS = 4
+WIDEST_SHIFTS = 64  # the number of turns that the widest scan tries, a retinal column apart
+MOST_TILT_ROWS = 4  # up or down, by which the camera may have tilted since teaching
 
 _PAD = WIDEST_SHIFTS  # columns on each side of the drive, so that no shift leaves it
 _FEWEST_CELLS = 120  # a compartment with fewer learnt KCs in sight cannot score fully

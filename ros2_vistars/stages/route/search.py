@@ -24,7 +24,7 @@ from ros2_vistars.stages.route.panorama import Panorama
 from ros2_vistars.stages.route.scan import SHIFT_BLOCK
 
 _SWEEP_EVERY_RAD = 0.4  # each sweep covers turns of a third of the view to each side
-_SWEPT_PER_FRAME = 1200
+_SWEPT_PER_FRAME = 1200  # compartments, which bounds the cost of one frame
 _MOST_TESTED = 60  # compartments, the likeliest first
 _FEWEST_TESTED = 15  # a look-alike of the true place is among these
 _CONCLUSIVE_NATS = 16.0  # after those, so much evidence ends the search

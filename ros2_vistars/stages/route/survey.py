@@ -8,7 +8,7 @@ from ros2_vistars.core.route import Route
 _BLAND_CELLS = 100  # of 600 clusters
 _ALIKE_SHARE = 0.4  # of their KCs, which two compartments have in common
 _APART_M = 1.5  # nearer compartments are expected to look alike
-_APART_FRAMES = 30
+_APART_FRAMES = 30  # the same, on a route with no odometry
 _BLOCK = 512  # compartments that are compared with all the others at once
 
 Stretch = tuple[int, int]  # the first and last compartment

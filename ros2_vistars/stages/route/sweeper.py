@@ -10,7 +10,7 @@ from ros2_vistars.core.route_graph import Spot
 from ros2_vistars.stages.route.atlas import Atlas
 
 _SLICE = 250  # compartments
-_KEPT = 6
+_KEPT = 6  # the best spots of a sweep that are proposed
 _PROMISING = 2.5  # a sweep's score; unrelated views seldom reach it
 
 

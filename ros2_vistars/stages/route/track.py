@@ -19,12 +19,12 @@ from ros2_vistars.stages.route.retina import raised
 
 # The distance clock ticks once in this much travel or turning, and a track looks at each tick.
 TICK_M = 0.05
-TICK_RAD = 0.12
+TICK_RAD = 0.12  # a turn that counts as one tick of the distance clock
 STANDING_LOOKS = 8  # each scans a staggered grid, so a later one may yet find the taught view
 
 _TICKS_PER_VIEW = 5.0  # views this far apart are independent evidence
 _PEAK_SIGMA = Pose(0.02, 0.02, 0.02)  # of the peak that a fine scan finds
-_TILTS_KEPT = 25
+_TILTS_KEPT = 25  # recent measurements of the camera's tilt
 
 
 class Look(NamedTuple):

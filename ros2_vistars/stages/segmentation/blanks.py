@@ -23,7 +23,7 @@ _NO_CONTOUR = 0.02  # and by less than this from the next ray's, or from one loo
 _EXPOSURE_STEP = 0.15  # automatic exposure changes it by less than this between two looks
 _FREE_ODDS = 0.3  # a ray shows floor if its odds of a near obstacle sum to less than this
 _FLOOR_LOG_ODDS = -5.5  # those of any obstacle on a blank floor
-_WALL_LOG_ODDS = 2.0
+_WALL_LOG_ODDS = 2.0  # and those of a blank wall close by
 _WALL_SHARE = 0.6  # blank rays that fill so much of the view, and are not floor, are a wall
 _WALL_FEET = 3  # which is put this many ranges nearer than the nearest floor in view
 

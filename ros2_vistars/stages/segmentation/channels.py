@@ -33,5 +33,5 @@ PRECISION = 23  # of the cells' inverse ranges
 INVERSE_RANGE = 24  # their sum, each weighted by its precision
 
 POOLED = 23  # the channels before this one are pooled into features
-COUNT = 25
+COUNT = 25  # of all the channels
 FIRST_OF_FLOW = ON_FLOOR

@@ -21,8 +21,8 @@ from ros2_vistars.stages.segmentation.polar import FEET, FOOT_DIPS, RAYS
 _KINDS = len(Kind)
 _MEMORY_S = 1.2  # what is carried fades by a factor of e in this time
 _MEMORY_HEIGHTS = 0.8  # or in this much travel, in camera heights
-_NEAR_RAYS = 2
-_FAR_RAYS = 8
+_NEAR_RAYS = 2  # each probability is pooled over this many rays to each side
+_FAR_RAYS = 8  # and again over this many
 _ALONG_FEET = 5  # how many ranges before and behind are summed
 # Beside each kind's probability and a count of the looks, these features are carried.
 _CARRIED = np.array(first.LASTING, np.int32)

@@ -11,9 +11,7 @@ from ros2_vistars.stages.segmentation.polar import RAYS, ROWS
 _FLOOR, _OBSTACLE, _MOVER, _DROP, _OWN_BODY = map(int, tuple(Label)[1:])
 _DROP_KIND = int(Kind.DROP)
 _TALLEST_HEIGHTS = 5.0  # an obstacle is labelled up to this many camera heights
-_SAME_RANGE = (
-    0.3  # flow that puts a cell farther than its ray's obstacle by this share sees past it
-)
+_SAME_RANGE = 0.3  # flow that is farther than a ray's obstacle by this share sees past it
 
 
 @kernel

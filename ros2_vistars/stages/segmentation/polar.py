@@ -17,11 +17,11 @@ from ros2_vistars.core.camera import Camera, Mount
 from ros2_vistars.core.jit import inlined, kernel
 from ros2_vistars.core.lanes import Lanes, load, log, root, total, zeros
 
-RAYS = 48
-ROWS = 64
+RAYS = 48  # which are six vectors, and about 1.3 degrees apart on a Pi camera
+ROWS = 64  # from just above the horizon to 60 degrees below it
 HORIZON = 10  # the number of rows above it
 _HORIZON_DIP = 0.06  # rows are evenly spaced up to about this dip, and logarithmic beyond
-_ROW_GROWTH = 0.075
+_ROW_GROWTH = 0.075  # the share of its range that a low row spans
 DIPS = _HORIZON_DIP * np.sinh(_ROW_GROWTH * (np.arange(ROWS + 1) - HORIZON))  # above each row
 # The row boundaries at which an obstacle may stand: from 0.7 to 16 camera heights, nearest first.
 FEET = np.arange(61, 21, -1, dtype=np.int32)

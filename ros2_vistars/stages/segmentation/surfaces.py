@@ -14,9 +14,7 @@ _CLEAR_STEP = 0.22  # in log brightness and colour, over two rows: a surface's e
 _CONTOUR_ROWS = 4  # a contour's own flow cells lie within this many rows, up to where it is found
 _USEFUL_SD = 0.3  # flow that gives a range to this share of a cell's own is half way to being sure
 _SAME_RANGE = 0.25  # ranges that differ by this share of a cell's own half agree
-_FOOT_BELOW = (
-    1.25  # these channels are read above a foot, whose dip is about this many times theirs
-)
+_FOOT_BELOW = 1.25  # these channels are read above a foot, which has this many times their dip
 
 
 @inlined

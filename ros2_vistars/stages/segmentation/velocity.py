@@ -19,7 +19,7 @@ _TOLERANCES = (300.0, 30.0, 4.0, 1.0, 1.0)  # the robust fit narrows through the
 _FLOW_SD = 0.04  # the least error of a flow vector: in pixels, and as a share of its length
 _SHARED_ERROR = 4.0  # neighbouring cells err together, so the fit is less sure than it seems
 _LEAST_SUPPORT = 0.35  # with a smaller share of the cells agreeing, the flow was mismatched
-_LEAST_CELLS = 3
+_LEAST_CELLS = 3  # must agree, for two unknowns
 # A cell's chi-square is a quadratic form in the relative travel (ahead, left). These are the
 # columns for its matrix, its linear terms and its constant.
 _AA, _AL, _LL, _A, _L, _CONSTANT = range(6)

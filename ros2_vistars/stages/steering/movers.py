@@ -10,9 +10,9 @@ from ros2_vistars.core.jit import kernel
 from ros2_vistars.core.obstacles import Mover
 from ros2_vistars.core.pose import Pose
 
-_HORIZON_S = 7.0
-_MARGIN_M = 0.18
-_LEAST_RADIUS_M = 0.12
+_HORIZON_S = 7.0  # an encounter that is farther ahead in time pushes little
+_MARGIN_M = 0.18  # the room that the robot prefers beside a mover
+_LEAST_RADIUS_M = 0.12  # a mover may be only partly seen, as one leg of a person is
 
 
 class Encounter:

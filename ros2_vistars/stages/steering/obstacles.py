@@ -7,7 +7,7 @@ import numpy as np
 from ros2_vistars.core.arrays import Floats
 from ros2_vistars.core.jit import kernel
 
-_TOUCHING_M = 0.02
+_TOUCHING_M = 0.02  # the push grows no more within this gap
 
 
 @kernel
