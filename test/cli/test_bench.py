@@ -31,7 +31,7 @@ def test_workers_and_a_resumed_run_give_the_same_drives(tmp_path, capsys):
     for name in ("drives.csv", "trajectories.csv"):
         assert (tmp_path / "whole" / name).read_text() == (tmp_path / "parts" / name).read_text()
     table = np.genfromtxt(tmp_path / "parts/trajectories.csv", delimiter=",", names=True)
-    path, drive = table[table["seed"] == 7000], whole["drives"][0]
+    path, drive = table[table["seed"] == 8000], whole["drives"][0]
     length_m = np.hypot(np.diff(path["x_m"]), np.diff(path["y_m"])).sum()
     assert (length_m, path["t_s"][-1]) == pytest.approx(
         (drive["distance_m"], drive["time_s"]), abs=0.02
