@@ -228,6 +228,8 @@ def test_speed_may_change_in_mid_drive_and_other_settings_only_at_rest(robot):
 
 def test_a_takeover_pauses_the_drive_until_it_is_resumed(robot):
     for key in (Command(-0.05, 0.0), STOP):
+        assert robot.call("vistars/stop").success  # or the key could overtake the next goal
+        robot.falls_silent()
         robot.drives()
         robot.teleop(key)
         robot.reaches("paused", "teleop")
