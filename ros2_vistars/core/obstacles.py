@@ -82,6 +82,8 @@ class Observation:
     evidence: Floats
     blind_m: tuple[float, ...]  # for each layer, the range within which it can be out of view
     since_s: float  # the time since the previous look
+    # (rays,) the range from which each may run under something low that flow cannot range
+    roof_m: Floats | None = None
 
 
 @dataclass(frozen=True)
@@ -127,7 +129,9 @@ class Surroundings:
     too_near_m: Floats = field(default_factory=lambda: np.empty((0, 2), np.float32))
     # (cells,) how long ago each obstacle was seen from close by; infinite if it never was
     checked_ago_s: Floats | None = None
-    # (points, 2) floor near a drop that has not been seen well enough to trust
+    # (points, 2) floor that cannot be trusted: near a drop, or under something low
     doubtful_m: Floats = field(default_factory=lambda: np.empty((0, 2), np.float32))
     occupancy: Occupancy | None = None  # once a second
     nearby: Occupancy | None = None  # a coarse part of it round the robot, as of the latest look
+    # (points, 2) unseen floor right behind an obstacle, where more of it may stand
+    hidden_m: Floats = field(default_factory=lambda: np.empty((0, 2), np.float32))

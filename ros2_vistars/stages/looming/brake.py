@@ -72,5 +72,8 @@ class Brake:
         origin = self._seen_from.since(pose)
         (x1, y1), (x2, y2) = (origin.to_world(ahead_m, side_m) for side_m in sides_m)
         half_m = self._robot.half_width_m
-        in_path = min(y1, y2) < half_m and max(y1, y2) > -half_m and max(x1, x2) > 0
-        return min(x1, x2) if in_path else math.inf
+        if min(y1, y2) > half_m or max(y1, y2) < -half_m:
+            return math.inf
+        slope = (x2 - x1) / (y2 - y1) if y1 != y2 else 0.0  # only the part in the path counts
+        x1, x2 = (x + slope * (min(max(y, -half_m), half_m) - y) for x, y in ((x1, y1), (x2, y2)))
+        return min(x1, x2) if max(x1, x2) > 0 else math.inf

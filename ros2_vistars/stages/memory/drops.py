@@ -22,6 +22,8 @@ from ros2_vistars.stages.memory.cells import (
 )
 
 _DROP = int(Kind.DROP)
+_UPRIGHT = int(Kind.UPRIGHT)
+_SURE_EDGE = 2.0  # a fainter edge is an obstacle itself, but nothing is presumed behind it
 _MISSING_M = 0.4  # the radius of the floor that is taken to be missing behind a seen edge
 _DOUBTFUL_M = 0.5  # and of the floor that is in doubt behind any
 _BEHIND = 0.66  # each circle's centre lies this share of its radius behind the edge, as it was seen
@@ -61,7 +63,7 @@ def presumed_m(cells: Floats, listed: Ints, middle: tuple[int, int]) -> tuple[Fl
                 cells[at, SEEN_ALONG_RAD],
             )
             goes_on = blocks[block] & _DOUBTFUL and cells[at, NEAR_DROP] > LIKELY_EDGE
-            is_seen = cells[at, _DROP] > OCCUPIED
+            is_seen = cells[at, _DROP] > max(_SURE_EDGE, cells[at, _UPRIGHT])
             if along_rad and (is_seen or goes_on):
                 if not blocks[block] & _SPREAD_DOUBT:
                     _spread(blocks, centre_m(at, middle), along_rad, _DOUBTFUL)

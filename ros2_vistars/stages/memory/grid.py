@@ -7,7 +7,7 @@ import numpy as np
 
 from ros2_vistars.core.arrays import Floats, Ints, Mask, Percents
 from ros2_vistars.core.jit import kernel
-from ros2_vistars.core.obstacles import LAYERS, NEAR_DROP, Kind, Mover, Observation, Occupancy, Scan
+from ros2_vistars.core.obstacles import LAYERS, NEAR_DROP, Kind, Mover, Occupancy
 from ros2_vistars.core.pose import Pose
 from ros2_vistars.core.robot import RobotSettings
 from ros2_vistars.stages.memory import cells as c
@@ -49,15 +49,13 @@ class OccupancyGrid:
             _wipe(self._cells, self._percent, self._middle, middle)
             self._middle = middle
 
-    def add(self, scan: Scan, seen: Observation, look: Look) -> Mask:
-        """Weigh one observation. Return the rays that end at something below the view."""
-        radius_m, weight = self._robot.radius_m, _LOOKS_PER_S * seen.since_s
-        ends = (scan.bearing_rad, scan.obstacle_m, scan.free_m)
-        fan = rays.Rays(*ends, seen.range_m, seen.evidence, seen.blind_m)
+    def add(self, fan: rays.Rays, since_s: float, look: Look) -> Mask:
+        """Weigh one look, `since_s` after the last. Return the rays that end below the view."""
+        radius_m, weight = self._robot.radius_m, _LOOKS_PER_S * since_s
         too_near = rays.too_near(self._cells, fan, look)
         crossing = rays.cross(self._cells, self._slots, fan, too_near, look, radius_m)
         grid = (self._cells, self._percent, self._occupied, self._count)
-        self._count = update.weigh(grid, crossing, seen.blind_m, look, weight, radius_m)
+        self._count = update.weigh(grid, crossing, fan.blind_m, look, weight, radius_m)
         return too_near
 
     def bump(self, pose: Pose, ahead_m: float, time_s: float) -> None:

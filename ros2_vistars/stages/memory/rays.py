@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ros2_vistars.core.arrays import Floats, Ints, Mask
+from ros2_vistars.core.arrays import Bytes, Floats, Ints, Mask
 from ros2_vistars.core.jit import inlined, kernel
-from ros2_vistars.core.obstacles import LAYERS
+from ros2_vistars.core.obstacles import LAYERS, Observation, Scan
 from ros2_vistars.stages.memory import cells as c
 from ros2_vistars.stages.memory.cells import CELL_M, OCCUPIED, index, log_odds
 
@@ -52,6 +52,15 @@ class Rays(NamedTuple):
     range_m: Floats
     evidence: Floats
     blind_m: tuple[float, ...]
+    roof_m: Floats
+    kind: Bytes
+
+    @classmethod
+    def of(cls, scan: Scan, seen: Observation) -> "Rays":
+        """Return one look's arrays."""
+        roof_m = np.full_like(scan.free_m, np.inf) if seen.roof_m is None else seen.roof_m
+        ends = (scan.bearing_rad, scan.obstacle_m, scan.free_m)
+        return cls(*ends, seen.range_m, seen.evidence, seen.blind_m, roof_m, scan.kind)
 
 
 @inlined

@@ -8,8 +8,9 @@ from ros2_vistars.core.pose import Pose
 from ros2_vistars.core.records import SelfMotion, View
 from ros2_vistars.core.robot import RobotSettings
 from ros2_vistars.stages.memory.grid import Obstacles, OccupancyGrid
+from ros2_vistars.stages.memory.hidden import HiddenSpace
 from ros2_vistars.stages.memory.movers import MoverTracker
-from ros2_vistars.stages.memory.rays import Look
+from ros2_vistars.stages.memory.rays import Look, Rays
 from ros2_vistars.stages.memory.settings import MemorySettings
 
 _REACH_HEIGHTS = 11.0  # farther off, a pixel of floor spans too much range
@@ -38,6 +39,7 @@ class MemoryStage:
         self._tracker = MoverTracker(self._settings.coast_s, self._slowest_m_s)
         self._obstacles = Obstacles(_NOWHERE, np.empty(0, np.float32), _NOWHERE)
         self._too_near_m = _NOWHERE  # what the latest look saw below the floor in view
+        self._hidden, self._behind_m, self._roofed_m = HiddenSpace(), _NOWHERE, _NOWHERE
         self._nearby: Occupancy | None = None
         self._time_s = self._mapped_s = self._stalled_s = 0.0
         self._travelled_m = self._faded_at_m = 0.0
@@ -67,6 +69,9 @@ class MemoryStage:
         if segments.observation or stalled or braked:
             faded = _FADES * (self._travelled_m - self._faded_at_m) / self._settings.fade_m
             self._obstacles = self._grid.obstacles(min(faded, 1.0), self._time_s)
+            if len(self._roofed_m):
+                doubtful_m = np.concatenate([self._obstacles.doubtful_m, self._roofed_m])
+                self._obstacles = self._obstacles._replace(doubtful_m=doubtful_m)
             self._faded_at_m, self._nearby = self._travelled_m, self._grid.occupancy(*_NEARBY)
 
         occupancy = None
@@ -86,6 +91,7 @@ class MemoryStage:
             doubtful_m,
             occupancy,
             self._nearby,
+            self._behind_m,
         )
 
     def _observe(self, segments: Segments, motion: SelfMotion) -> None:
@@ -96,11 +102,12 @@ class MemoryStage:
         advances = bool(abs(motion.travel_m[2]) > _ADVANCE_HEIGHTS * height_m)
         x_m, y_m, yaw_rad = map(float, camera)
         look = Look(x_m, y_m, yaw_rad, self._time_s, self._travelled_m, reach_m, advances)
-        self._too_near_m = _NOWHERE
-        if (too_near := self._grid.add(scan, segments.observation, look)).any():
+        self._too_near_m, rays = _NOWHERE, Rays.of(scan, segments.observation)
+        if (too_near := self._grid.add(rays, segments.observation.since_s, look)).any():
             points = scan.free_m[too_near] * np.exp(1j * (yaw_rad + scan.bearing_rad[too_near]))
             points_m = np.column_stack([x_m + points.real, y_m + points.imag])
             self._too_near_m = points_m.astype(np.float32)
+        self._behind_m, self._roofed_m = self._hidden.add(rays, look)
         self._tracker.see(segments.objects, camera, segments.observation.since_s)
         for mover in self._tracker.movers():
             self._grid.erase(mover)

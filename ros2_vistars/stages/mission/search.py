@@ -27,6 +27,7 @@ _BESIDE_CELLS = 12  # floor within this range is close to the robot, or to the g
 _SHORT_CUT = 0.8  # a straight line to that point keeps this share of the room that is preferred
 _SQUEEZE = 0.85  # a gap is a barrier if it leaves less than this share of the robot's radius
 _WARY = 1.8  # on unseen floor, the robot prefers this many times the room
+_HIDDEN = 0.4  # hidden floor is as dear as passing an obstacle with this share of the berth
 # Costs, for each cell of travel over open floor:
 _BARRIER = 10.0  # squeezing through an obstacle
 _CONFIRMED = 24.0  # times this, if it has had a close look
@@ -97,6 +98,7 @@ class Searcher:
             return round(x_m / _CELL_M) - origin[0], round(y_m / _CELL_M) - origin[1]
 
         _measure_room(self._field, around.obstacles_m, confirmed, around.doubtful_m, origin)
+        _crowd(self._field, around.hidden_m, origin)
         robot = cell(pose.x_m, pose.y_m)
         _mark(self._field.state, self._path, origin, seen.percent, cell(*seen.origin_m), robot)
         slack = _GOAL_CELLS if share == 1 else _HORIZON_CELLS
@@ -109,15 +111,20 @@ class Searcher:
 
 
 @inlined
-def _stamp(room2: Floats, x: float, y: float, reach: float) -> None:
-    """Lower each cell's squared distance to the nearest obstacle, out to `reach` from this one."""
+def _stamp(room2: Floats, x: float, y: float, reach: float, least: float = 0.0) -> None:
+    """Lower each cell's squared distance to the nearest obstacle, out to `reach` from this one.
+
+    No distance is made less than `least`.
+    """
     span = int(reach) + 1
     if span <= x < _SIDE - span - 1 and span <= y < _SIDE - span - 1:
         for row in range(int(x) - span + 1, int(x) + span + 1):
             line, across2 = room2[row, int(y) - span + 1 :], np.float32((row - x) ** 2)
             first = np.float32(int(y) - span + 1 - y)
             for k in range(2 * span):
-                line[k] = min(line[k], across2 + (first + np.float32(k)) ** 2)
+                line[k] = min(
+                    line[k], max(across2 + (first + np.float32(k)) ** 2, np.float32(least**2))
+                )
 
 
 @kernel
@@ -142,6 +149,14 @@ def _measure_room(
                 _stamp(field.solid2, x, y, field.tight)
             if is_solid and confirmed[i]:
                 _stamp(field.confirmed2, x, y, field.tight)
+
+
+@kernel
+def _crowd(field: _Field, hidden_m: Floats, origin: Cell) -> None:
+    """Make hidden floor and its surroundings dear, but never a barrier."""
+    for point_m in hidden_m:
+        x, y = point_m[0] / _CELL_M - origin[0], point_m[1] / _CELL_M - origin[1]
+        _stamp(field.room2, x, y, field.easy, field.tight + _HIDDEN * (field.easy - field.tight))
 
 
 @kernel

@@ -26,6 +26,7 @@ _UNLIKELY = (-0.3, -0.8, -1.2)
 _WARY = np.float32(40)  # close to a known drop, another is this many times as likely
 # There, a stairwell's blank side is likelier than a rug, so any new surface has these odds.
 _STRANGE = np.float32(20)
+_NARROWEST_DROP = 6  # rays; nine in ten false drops are narrower
 _SUREST = np.float32(2.0)  # the most evidence that one look gives in that layer
 _NEIGHBOURS = 2  # an obstacle's range may be spread over this many feet to each side
 _PLACED = 0.45  # and so much of the probability must lie there, or the ray's end is unknown
@@ -41,9 +42,46 @@ def infer(log_odds: Floats, prior: Floats, unlike: Floats) -> tuple[Floats, Floa
     `unlike` (feet, RAYS) is how surely the view there differs from the floor.
     """
     odds = np.exp(np.clip(log_odds, -20, 20))
+    suspect = _discount_narrow_drops(odds, unlike)
     against_floor, against_all = _by_layer(odds)
-    free, evidence = _walk_out(odds, np.log(against_floor), np.log(against_all), prior, unlike)
+    free, evidence = _walk_out(odds, np.log(against_floor), np.log(against_all), prior, suspect)
     return _ends(odds, free), evidence
+
+
+@kernel
+def _discount_narrow_drops(odds: Floats, unlike: Floats) -> Floats:
+    """A lamp's reflection flows as a drop does, but over few rays. So a drop is made no likelier
+    than the widest run of rays that it belongs to, which is a morphological opening.
+
+    Return the odds (feet, RAYS) that each place is beyond an edge, if a known drop is close by.
+    There, even a narrow sign of one counts.
+    """
+    free, passed = np.ones(RAYS, np.float32), np.zeros(RAYS, np.float32)
+    suspect = np.empty((len(odds), RAYS), np.float32)
+    for foot in range(len(odds)):
+        for ray in range(RAYS):
+            against = np.float32(1)
+            for kind in range(_KINDS):
+                against += odds[foot, kind, ray]
+            free[ray] /= against
+            passed[ray] += odds[foot, _DROP, ray] * free[ray]  # the chance of an edge
+            suspect[foot, ray] = _WARY * passed[ray] + _STRANGE * unlike[foot, ray] ** 2
+    shares = np.zeros(RAYS, np.float32)
+    for first in range(RAYS - _NARROWEST_DROP + 1):
+        least = passed[first : first + _NARROWEST_DROP].min()
+        for ray in range(first, first + _NARROWEST_DROP):
+            shares[ray] = max(shares[ray], least)
+    for ray in range(RAYS):
+        shares[ray] = (
+            (shares[ray] + 1e-6)
+            / (passed[ray] + 1e-6)
+            * (1.0001 - passed[ray])
+            / (1.0001 - shares[ray])
+        )
+    for foot in range(len(odds)):
+        for ray in range(RAYS):
+            odds[foot, _DROP, ray] *= shares[ray]
+    return suspect
 
 
 @kernel
@@ -64,7 +102,7 @@ def _by_layer(odds: Floats) -> tuple[Floats, Floats]:
 
 @kernel
 def _walk_out(
-    odds: Floats, against_floor: Floats, against_all: Floats, prior: Floats, unlike: Floats
+    odds: Floats, against_floor: Floats, against_all: Floats, prior: Floats, suspect: Floats
 ) -> tuple[Floats, Floats]:
     """Return the chance (feet + 1, RAYS) of being free before each foot, and the evidence.
 
@@ -80,7 +118,7 @@ def _walk_out(
                 against += odds[foot, kind, ray]
             free[foot + 1, ray] = free[foot, ray] / against
             passed[ray] += odds[foot, _DROP, ray] * free[foot + 1, ray]  # the chance of an edge
-            wary = _WARY * passed[ray] + _STRANGE * unlike[foot, ray] ** 2
+            wary = suspect[foot, ray]
             in_view = free[foot + 1, ray] + passed[ray]
             evidence[foot, NEAR_DROP, ray] = _SUREST * (wary - 1) / (wary + 1) * in_view * in_view
         for kind in range(NEAR_DROP):

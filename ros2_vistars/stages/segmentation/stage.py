@@ -15,6 +15,7 @@ from ros2_vistars.stages.segmentation.blanks import BlankRays
 from ros2_vistars.stages.segmentation.context import Context
 from ros2_vistars.stages.segmentation.evidence import Evidence, EvidenceGatherer
 from ros2_vistars.stages.segmentation.objects import depth_ahead_m, find_objects
+from ros2_vistars.stages.segmentation.roofs import find_roofs
 from ros2_vistars.stages.segmentation.settings import SegmentationSettings
 
 _STAMP_JITTER = 0.8  # a look is due after this share of its period, since stamps are not exact
@@ -69,7 +70,9 @@ class SegmentationStage:
             first_in_view = int(np.searchsorted(-polar.FOOT_DIPS, -seen.bottom_dip))
             self._blanks.settle(log_odds, seen.planes, first_in_view)
         unlike = features.unlike_floor(seen.features)
-        return _segments(*inference.infer(log_odds, weights.prior, unlike), seen, flow, motion)
+        return _segments(
+            *inference.infer(log_odds, weights.prior, unlike), seen, view, flow, motion
+        )
 
 
 def _time_to_contact_s(ahead_m: float, speed_m_s: float, looming: Looming) -> float:
@@ -80,23 +83,34 @@ def _time_to_contact_s(ahead_m: float, speed_m_s: float, looming: Looming) -> fl
 
 
 def _segments(
-    table: Floats, evidence: Floats, seen: Evidence, flow: Flow, motion: SelfMotion
+    table: Floats, evidence: Floats, seen: Evidence, view: View, flow: Flow, motion: SelfMotion
 ) -> Segments:
     height_m = motion.mount.height_m
     obstacle_m, free_m, sigma_m = table[: inference.KIND] * np.float32(height_m)
     kind = table[inference.KIND].astype(np.uint8)
     foot_blind_m = height_m / max(float(seen.bottom_dip), 0.01)
     top_blind_m = height_m * (seen.robot_heights - 1) / max(seen.top_slope, 0.01)
+    scan = Scan(motion.mount.forward_m, seen.bearing_rad, obstacle_m, free_m, sigma_m, kind)
+    roof_m = None
+    if view.is_brightness:
+        roof_m = find_roofs(
+            view.image,
+            view.camera,
+            motion.mount.rotation(),
+            scan,
+            (height_m, height_m * seen.robot_heights),
+        )
     return Segments(
         labels.label(seen.flow_cells, table, seen.body_rows).reshape(flow.xy.shape[:2]),
         find_objects(table, seen, flow, motion),
-        Scan(motion.mount.forward_m, seen.bearing_rad, obstacle_m, free_m, sigma_m, kind),
+        scan,
         math.nan,
         Observation(
             inference.RANGE_HEIGHTS * np.float32(height_m),
             evidence,
             (foot_blind_m, max(foot_blind_m, top_blind_m), foot_blind_m, foot_blind_m),
             min(abs(seen.since_s), _LONGEST_GAP_S),
+            roof_m,
         ),
     )
 

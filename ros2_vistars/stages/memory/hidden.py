@@ -1,0 +1,123 @@
+"""Where something may be that the camera cannot range: behind a face, or under a roof.
+
+A camera that passes a box never sees its far side, and a blank sofa may show only its far legs.
+Neither is evidence of an obstacle, so they are kept apart from the occupancy grid, in coarser
+cells. The search keeps away from them where it can.
+"""
+
+import math
+
+import numpy as np
+
+from ros2_vistars.core.arrays import Floats
+from ros2_vistars.core.jit import inlined, kernel
+from ros2_vistars.core.obstacles import NEAR_DROP, Kind
+from ros2_vistars.stages.memory.rays import Look, Rays
+
+_OVERHANG = int(Kind.OVERHANG)
+_CELL_M = 0.1  # the side of a cell
+_SIDE = 128  # cells; like the occupancy grid, this one wraps round
+_KEPT_M = 4.0  # of travel, which is too little for a cell to have wrapped round
+_DEPTH_M = 0.5  # most things that a robot passes are no deeper than this
+_NEAR_CELLS = 18  # what is farther from the robot does not yet decide its way
+_CLEARED_M = 0.2  # of travel over which an odd cell must have looked like the floor, to be open
+_ODD_EVIDENCE = 1.3  # in the `NEAR_DROP` layer, above which a surface is odd
+_GOES_ON_M = 0.3  # a cable or a shelf is seen in parts, and is taken to go on this far to each side
+_VOTES_NEEDED = 3.0  # looks that show a roof; a chance junction passes sooner
+# A cell holds the robot's travel up to which it counts as each of the first four. An odd cell does
+# not look like the floor. The last counts the looks that show a roof, less those that do not.
+_OPEN, _BEHIND, _ODD, _ROOFED, _VOTES = range(5)
+
+
+class HiddenSpace:
+    """Remembers which cells were seen to be open, and which were hidden."""
+
+    def __init__(self) -> None:
+        self._cells = np.zeros((_SIDE * _SIDE, 5), np.float32)
+
+    def add(self, rays: Rays, look: Look) -> tuple[Floats, Floats]:
+        """Take one look. Return the points (n, 2) behind a face, and those under a roof."""
+        _mark(self._cells, rays, look)
+        return _points_m(self._cells, look)
+
+
+@inlined
+def _index(column: int, row: int) -> int:
+    return row % _SIDE * _SIDE + column % _SIDE
+
+
+@inlined
+def _hanging_m(rays: Rays, ray: int) -> float:
+    """Return the range of the overhang that ends nearest beside a ray, or infinity."""
+    range_m, least_m = math.inf, _GOES_ON_M
+    for other in range(len(rays.kind)):
+        aside_m = abs(rays.bearing_rad[other] - rays.bearing_rad[ray]) * rays.obstacle_m[other]
+        if rays.kind[other] == _OVERHANG and aside_m < least_m:
+            range_m, least_m = rays.obstacle_m[other], aside_m
+    return range_m
+
+
+@kernel
+def _mark(cells: Floats, rays: Rays, look: Look) -> None:
+    kept_m, voted = look.travelled_m + _KEPT_M, np.zeros(len(cells), np.bool_)
+    for ray in range(0, len(rays.bearing_rad), 2):
+        angle_rad, obstacle_m = look.yaw_rad + rays.bearing_rad[ray], rays.obstacle_m[ray]
+        dx, dy = math.cos(angle_rad) / _CELL_M, math.sin(angle_rad) / _CELL_M
+        open_m, foot = min(rays.free_m[ray], look.reach_m), 0
+        hanging_m = _hanging_m(rays, ray)
+        last_m = obstacle_m + _DEPTH_M if obstacle_m < look.reach_m else open_m
+        for step in range(2, int(2 * last_m / _CELL_M)):
+            along_m = step * _CELL_M / 2
+            at = _index(
+                math.floor(look.x_m / _CELL_M + along_m * dx),
+                math.floor(look.y_m / _CELL_M + along_m * dy),
+            )
+            while foot < len(rays.range_m) - 1 and rays.range_m[foot + 1] < along_m:
+                foot += 1
+            if along_m > open_m:
+                cells[at, _BEHIND] = kept_m
+            elif along_m < rays.blind_m[0]:
+                pass  # floor below the view is neither open nor odd
+            elif rays.evidence[foot, NEAR_DROP, ray] > _ODD_EVIDENCE:
+                cells[at, _ODD] = kept_m
+            else:
+                cells[at, _OPEN] = kept_m
+            if along_m < open_m and not voted[at]:
+                is_roofed = along_m > rays.roof_m[ray] or abs(along_m - hanging_m) < _CELL_M
+                vote = 1.0 if is_roofed else -0.25
+                cells[at, _VOTES] = min(max(cells[at, _VOTES] + vote, 0.0), _VOTES_NEEDED)
+                cells[at, _ROOFED] = (
+                    kept_m if cells[at, _VOTES] == _VOTES_NEEDED else cells[at, _ROOFED]
+                )
+                voted[at] = True
+
+
+@kernel
+def _points_m(cells: Floats, look: Look) -> tuple[Floats, Floats]:
+    """An odd surface that adjoins a hidden cell may be more of the same thing, so it is hidden too.
+
+    The blank side of a stairwell, for one, has just the flow of a rug.
+    """
+    points_m = np.empty((2, (2 * _NEAR_CELLS + 1) ** 2, 2), np.float32)
+    counts, now_m = np.zeros(2, np.int32), look.travelled_m
+    x, y = math.floor(look.x_m / _CELL_M), math.floor(look.y_m / _CELL_M)
+    for row in range(y - _NEAR_CELLS, y + _NEAR_CELLS + 1):
+        for column in range(x - _NEAR_CELLS, x + _NEAR_CELLS + 1):
+            at = _index(column, row)
+            if cells[at, _ODD] > now_m >= cells[at, _BEHIND]:
+                for beside in range(9):
+                    other = _index(column + beside % 3 - 1, row + beside // 3 - 1)
+                    if _is_hidden(cells, other, now_m):
+                        cells[at, _BEHIND] = cells[other, _BEHIND]
+            kind = int(cells[at, _ROOFED] > now_m)
+            if kind or _is_hidden(cells, at, now_m):
+                points_m[kind, counts[kind], 0] = (column + 0.5) * _CELL_M
+                points_m[kind, counts[kind], 1] = (row + 0.5) * _CELL_M
+                counts[kind] += 1
+    return points_m[0, : counts[0]], points_m[1, : counts[1]]
+
+
+@inlined
+def _is_hidden(cells: Floats, at: int, travelled_m: float) -> bool:
+    is_open = cells[at, _OPEN] > max(travelled_m, cells[at, _ODD] + _CLEARED_M)
+    return bool(cells[at, _BEHIND] > travelled_m and not is_open)
