@@ -14,15 +14,17 @@ from ros2_vistars.core.jit import inlined, kernel
 from ros2_vistars.core.obstacles import NEAR_DROP, Kind
 from ros2_vistars.stages.memory.rays import Look, Rays
 
-_OVERHANG = int(Kind.OVERHANG)
+_OVERHANG, _DROP = int(Kind.OVERHANG), int(Kind.DROP)
 _CELL_M = 0.1  # the side of a cell
 _SIDE = 128  # cells; like the occupancy grid, this one wraps round
 _KEPT_M = 4.0  # of travel, which is too little for a cell to have wrapped round
 _DEPTH_M = 0.5  # most things that a robot passes are no deeper than this
+_STAIRS_M = 1.6  # but a flight of six steps is this long
 _NEAR_CELLS = 18  # what is farther from the robot does not yet decide its way
 _CLEARED_M = 0.2  # of travel over which an odd cell must have looked like the floor, to be open
 _ODD_EVIDENCE = 1.3  # in the `NEAR_DROP` layer, above which a surface is odd
 _GOES_ON_M = 0.3  # a cable or a shelf is seen in parts, and is taken to go on this far to each side
+_NARROWEST_RAYS = 5  # a narrower overhang is more likely the blurred side of an upright
 _VOTES_NEEDED = 3.0  # looks that show a roof; a chance junction passes sooner
 # A cell holds the robot's travel up to which it counts as each of the first four. An odd cell does
 # not look like the floor. The last counts the looks that show a roof, less those that do not.
@@ -49,11 +51,16 @@ def _index(column: int, row: int) -> int:
 @inlined
 def _hanging_m(rays: Rays, ray: int) -> float:
     """Return the range of the overhang that ends nearest beside a ray, or infinity."""
-    range_m, least_m = math.inf, _GOES_ON_M
+    range_m, least_m, run = math.inf, _GOES_ON_M, 0
     for other in range(len(rays.kind)):
-        aside_m = abs(rays.bearing_rad[other] - rays.bearing_rad[ray]) * rays.obstacle_m[other]
-        if rays.kind[other] == _OVERHANG and aside_m < least_m:
-            range_m, least_m = rays.obstacle_m[other], aside_m
+        run = run + 1 if rays.kind[other] == _OVERHANG else 0
+        middle = other - _NARROWEST_RAYS // 2
+        if run >= _NARROWEST_RAYS:
+            aside_m = (
+                abs(rays.bearing_rad[middle] - rays.bearing_rad[ray]) * rays.obstacle_m[middle]
+            )
+            if aside_m < least_m:
+                range_m, least_m = rays.obstacle_m[middle], aside_m
     return range_m
 
 
@@ -65,7 +72,8 @@ def _mark(cells: Floats, rays: Rays, look: Look) -> None:
         dx, dy = math.cos(angle_rad) / _CELL_M, math.sin(angle_rad) / _CELL_M
         open_m, foot = min(rays.free_m[ray], look.reach_m), 0
         hanging_m = _hanging_m(rays, ray)
-        last_m = obstacle_m + _DEPTH_M if obstacle_m < look.reach_m else open_m
+        depth_m = _STAIRS_M if rays.kind[ray] == _DROP else _DEPTH_M
+        last_m = obstacle_m + depth_m if obstacle_m < look.reach_m else open_m
         for step in range(2, int(2 * last_m / _CELL_M)):
             along_m = step * _CELL_M / 2
             at = _index(

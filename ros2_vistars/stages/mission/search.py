@@ -8,6 +8,7 @@ leads to the free spot nearest the goal.
 
 import heapq
 import math
+from collections import deque
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ _HORIZON_CELLS = 14.0  # or this near a goal that was drawn in, which may lie in
 _NEAREST_CELLS = 3  # the robot steers straight for a point of the path at least this far on
 _SIGHT_CELLS = 50  # and at most this far
 _BESIDE_CELLS = 12  # floor within this range is close to the robot, or to the goal
+_TRAIL_PLACES = 8  # that the robot has passed, half that range apart, count as close too
 _SHORT_CUT = 0.8  # a straight line to that point keeps this share of the room that is preferred
 _SQUEEZE = 0.85  # a gap is a barrier if it leaves less than this share of the robot's radius
 _WARY = 1.8  # on unseen floor, the robot prefers this many times the room
@@ -33,8 +35,10 @@ _BARRIER = 10.0  # squeezing through an obstacle
 _CONFIRMED = 24.0  # times this, if it has had a close look
 _FALL = 3.0  # or times this, if it is floor that may be missing
 _CROWDING = 3.0  # brushing past one
-_DOUBT = 5.0  # and on top, if that floor is unseen, since a wall or a drop is likely to go on
-_TURNING = 25.0  # unseen floor close beside the robot, which must stop and turn to look at it
+_UNKNOWN = 0.6  # unseen floor, which may well be shut
+_DOUBT = 5.0  # and on top, close to an obstacle, since a wall or a drop is likely to go on
+_TURNING = 12.0  # unseen floor close beside the robot, which must stop and turn to look at it
+_RETURNING = 4.0  # and beside its trail, to which it must first go back
 _HABIT = 0.8  # following the previous path, so that the robot does not dither
 _GREED = 1.3  # the heuristic's weight, which trades a little length for a much quicker search
 _DETOUR_WORTH = 0.1  # a dead end is worth ten times its length in detour, to get nearer the goal
@@ -42,6 +46,7 @@ _DETOUR_WORTH = 0.1  # a dead end is worth ten times its length in detour, to ge
 _FAMILIAR = 1  # it is near the previous path
 _UNSEEN = 2  # its floor was never seen
 _BESIDE = 4  # it is unseen and close to the robot
+_PASSED = 64  # or to its trail
 _REACHED = 8  # the search has given it a cost
 _EXPANDED = 16  # and has tried its neighbours
 _BEHIND_BARRIER = 32  # the way to it leads through an obstacle
@@ -83,6 +88,7 @@ class Searcher:
         radii = (radius_m / _CELL_M, (radius_m + berth_m) / _CELL_M)
         self._field = _Field(room2, solid2, confirmed2, cost, state, came, *radii)
         self._path = np.empty((0, 2), np.int32)  # in cells
+        self._trail: deque[Cell] = deque(maxlen=_TRAIL_PLACES)
 
     def __call__(self, around: Surroundings, confirmed: Mask, goal_m: tuple[float, float]) -> Way:
         """Return the way from the robot to a goal. `confirmed` marks obstacles seen from close."""
@@ -100,7 +106,8 @@ class Searcher:
         _measure_room(self._field, around.obstacles_m, confirmed, around.doubtful_m, origin)
         _crowd(self._field, around.hidden_m, origin)
         robot = cell(pose.x_m, pose.y_m)
-        _mark(self._field.state, self._path, origin, seen.percent, cell(*seen.origin_m), robot)
+        trail = self._trail_to((robot[0] + origin[0], robot[1] + origin[1]))
+        _mark(self._field.state, self._path, origin, seen.percent, cell(*seen.origin_m), trail)
         slack = _GOAL_CELLS if share == 1 else _HORIZON_CELLS
         ends = _search(self._field, robot, cell(*end_m), slack)
         self._path, sight, barrier, dead_end = _choose(self._field, ends, origin)
@@ -108,6 +115,12 @@ class Searcher:
         direct = sight == len(path_m) - 1 and share == 1 and not dead_end
         waypoint_m = goal_m if direct else tuple((self._path[sight] * _CELL_M).tolist())
         return Way(waypoint_m, len(path_m) * _CELL_M, barrier * _CELL_M, dead_end, path_m)
+
+    def _trail_to(self, robot: Cell) -> Ints:
+        """Return the places that the robot has lately passed, and last its own."""
+        if not self._trail or math.dist(robot, self._trail[-1]) > _BESIDE_CELLS / 2:
+            self._trail.append(robot)
+        return np.array([*self._trail, robot], np.int32)
 
 
 @inlined
@@ -161,7 +174,7 @@ def _crowd(field: _Field, hidden_m: Floats, origin: Cell) -> None:
 
 @kernel
 def _mark(
-    state: Bytes, habit: Ints, origin: Cell, percent: Percents, corner: Cell, robot: Cell
+    state: Bytes, habit: Ints, origin: Cell, percent: Percents, corner: Cell, trail: Ints
 ) -> None:
     """Mark the cells near the previous path, and those that `percent` says were never seen."""
     for i in range(len(habit)):
@@ -172,9 +185,14 @@ def _mark(
                     state[row, column] = _FAMILIAR
     for x in range(max(corner[0], 0), min(corner[0] + len(percent), _SIDE)):
         for y in range(max(corner[1], 0), min(corner[1] + len(percent), _SIDE)):
-            if percent[y - corner[1], x - corner[0]] < 0:
-                is_near = (x - robot[0]) ** 2 + (y - robot[1]) ** 2 < _BESIDE_CELLS**2
-                state[x, y] |= _UNSEEN + _BESIDE * is_near
+            state[x, y] |= _UNSEEN * (percent[y - corner[1], x - corner[0]] < 0)
+    for i in range(len(trail)):
+        bit = _BESIDE if i == len(trail) - 1 else _PASSED
+        at_x, at_y = trail[i, 0] - origin[0], trail[i, 1] - origin[1]
+        for x in range(max(at_x - _BESIDE_CELLS + 1, 0), min(at_x + _BESIDE_CELLS, _SIDE)):
+            reach = int(math.sqrt(_BESIDE_CELLS**2 - (x - at_x) ** 2))
+            for y in range(max(at_y - reach, 0), min(at_y + reach + 1, _SIDE)):
+                state[x, y] |= bit * (state[x, y] & _UNSEEN > 0)
 
 
 @inlined
@@ -187,9 +205,9 @@ def _toll(field: _Field, cell: Cell, to_goal: float) -> float:
     room, tight, easy = math.sqrt(field.room2[cell]), field.tight, field.easy
     toll = 1 + _CROWDING * (max(easy - room, 0.0) / (easy - tight)) ** 2
     if field.state[cell] & _UNSEEN:
-        toll += _DOUBT * (1 - room / (_WARY * easy)) ** 2
-    if field.state[cell] & _BESIDE and to_goal > _BESIDE_CELLS:
-        toll += _TURNING
+        toll += _UNKNOWN + _DOUBT * (1 - room / (_WARY * easy)) ** 2
+    if field.state[cell] & (_BESIDE | _PASSED) and to_goal > _BESIDE_CELLS:
+        toll += _TURNING if field.state[cell] & _BESIDE else _RETURNING
     if room < tight:
         is_sure = field.confirmed2[cell] < (_SQUEEZE * tight) ** 2 or to_goal < _BESIDE_CELLS
         is_solid = field.solid2[cell] < tight**2
@@ -231,7 +249,7 @@ def _search(field: _Field, first: Cell, end: Cell, slack: float) -> tuple[Cell, 
                 if not state[cell] & _REACHED or total < cost[cell]:
                     cost[cell], field.came[cell] = total, way
                     shut = behind or _enters(field.solid2, (x, y), cell, field.tight)
-                    state[cell] &= _FAMILIAR | _UNSEEN | _BESIDE
+                    state[cell] &= _FAMILIAR | _UNSEEN | _BESIDE | _PASSED
                     state[cell] |= _REACHED | (_BEHIND_BARRIER if shut else 0)
                     left = math.sqrt((nx - end[0]) ** 2 + (ny - end[1]) ** 2)
                     heapq.heappush(queue, (total + _GREED * _HABIT * left, nx * _SIDE + ny))
