@@ -16,6 +16,7 @@ from ros2_vistars.stages.memory.settings import MemorySettings
 _REACH_HEIGHTS = 11.0  # farther off, a pixel of floor spans too much range
 _ADVANCE_HEIGHTS = 0.1  # flow over less travel than this gives no range
 _NOWHERE = np.empty((0, 2), np.float32)
+_SATURATED_FEET = 4  # this many of the nearest ranges cannot be told from anything nearer
 _STALL_S = 0.25  # the wheels must turn in vain for this long to count as a bump
 _BRAKED_M_S = 0.02  # time to contact that allows less than this has found what the grid missed
 _BRAKED_RADII = 1.4  # about this far ahead of the axle, in radii of the robot
@@ -104,7 +105,10 @@ class MemoryStage:
         look = Look(x_m, y_m, yaw_rad, self._time_s, self._travelled_m, reach_m, advances)
         self._too_near_m, rays = _NOWHERE, Rays.of(scan, segments.observation)
         if (too_near := self._grid.add(rays, segments.observation.since_s, look)).any():
-            points = scan.free_m[too_near] * np.exp(1j * (yaw_rad + scan.bearing_rad[too_near]))
+            range_m = scan.free_m[too_near]
+            # What is put at the nearest ranges that were tested may be nearer still.
+            range_m[range_m < rays.range_m[_SATURATED_FEET]] /= 2
+            points = range_m * np.exp(1j * (yaw_rad + scan.bearing_rad[too_near]))
             points_m = np.column_stack([x_m + points.real, y_m + points.imag])
             self._too_near_m = points_m.astype(np.float32)
         self._behind_m, self._roofed_m = self._hidden.add(rays, look)

@@ -1,6 +1,7 @@
 """Getting to a point: seeking the way, backing out when stuck, and knowing when to give up."""
 
 import math
+from collections import deque
 from dataclasses import replace
 
 import numpy as np
@@ -24,9 +25,11 @@ _ROOM_BEHIND = 1.3  # and only while this much is known to be clear behind its a
 _STAND_OFF = 2.0  # it looks at a barrier from this far before it
 _AT_DEAD_END = 1.0  # and has reached a dead end within this
 _NEAR_BARRIER = 4.0  # a barrier within this spends patience at the full rate
+_TRIED = 2.0  # standing at a barrier in vain confirms what lies within this of it
 _PLACE = 2.0  # the side of the squares by which new places are counted
 _VIEW_RAD = math.tau / 8  # and the width of the sectors by which new directions are
 _MOST_VISITED = 20_000  # of both are remembered, which bounds a long drive's memory
+_MOST_TRIED = 8  # and of such barriers
 _NEW_PLACE_S = 1.5  # the patience that each new place wins back
 _FAR_RATE = 0.25  # the rate at which patience is spent on the way to a barrier
 _OPEN_RATE = -0.1  # and on an open way, where it recovers
@@ -47,6 +50,7 @@ class Navigator:
         self._progress_at = self._stuck_at = Pose(math.inf)
         self._retreat_until_s = -math.inf
         self._visited: set[tuple[float, ...]] = set()
+        self._tried_m: deque[tuple[float, float]] = deque(maxlen=_MOST_TRIED)
         self._at_dead_end_s = 0.0
         self._looked_again = False
         self.thwarted_s = 0.0  # time lately spent stuck, or with every way shut
@@ -80,6 +84,8 @@ class Navigator:
         confirmed = np.ones(len(around.obstacles_m), bool)
         if around.checked_ago_s is not None:
             confirmed = around.checked_ago_s <= stamp_s - self._started_s
+        for tried_m in self._tried_m:  # a barrier below the view can be neither cleared nor checked
+            confirmed |= np.hypot(*(around.obstacles_m - tried_m).T) < _TRIED * self._radius_m
         return self._search(around, confirmed, goal_m)
 
     def _follow(
@@ -128,6 +134,8 @@ class Navigator:
         stuck = around.stalled or stamp_s - self._progress_s > _STUCK_S
         if stuck and stamp_s > self._retreat_until_s:
             self.thwarted_s += _STUCK_S
+            if self.way.barrier_m < _STAND_OFF * radius_m:
+                self._tried_m.append(self.way.waypoint_m)
             self._back_away(stamp_s, pose)
 
     def _back_away(self, stamp_s: float, pose: Pose) -> None:

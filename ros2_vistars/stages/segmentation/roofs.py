@@ -1,8 +1,8 @@
 """Finding a blank sofa, bed or shelf by the legs that hold it up.
 
-An edge at the camera's own height has no flow, whichever way the robot drives. But a leg has a foot,
-which gives its range, and it ends at that edge in a T-junction. Everything along the edge then hangs
-low, and may be nearer than the leg by the depth of a piece of furniture.
+An edge at the camera's own height has no flow, whichever way the robot drives. But a leg has a
+foot, which gives its range, and it ends at that edge in a T-junction. Everything along the edge
+then hangs low, and may be nearer than the leg by the depth of a piece of furniture.
 """
 
 import math
@@ -15,14 +15,14 @@ from ros2_vistars.core.jit import inlined, kernel
 from ros2_vistars.core.obstacles import Scan
 from ros2_vistars.stages.segmentation.polar import RAYS
 
-# The band round the horizon that is searched, in rows from the top and columns from the right.
-_ROWS = 35
-_HORIZON_ROW = 26
-_ROW_DIP = 0.006  # about a pixel and a half
-_PER_RAY = 2  # columns
-_COLUMNS = _PER_RAY * RAYS
+# The band round the horizon that is searched:
+_ROWS = 35  # counted from the top
+_HORIZON_ROW = 26  # most of the band is above the horizon, where a face would be
+_ROW_DIP = 0.006  # the step in slope from row to row, which is about a pixel and a half
+_PER_RAY = 2  # columns, so that a thin leg falls on one
+_COLUMNS = _PER_RAY * RAYS  # counted from the right
 
-_WIDEST_LEG_M = 0.12
+_WIDEST_LEG_M = 0.12  # a wider upright is a side or a wall
 _FARTHEST_LEG_M = 1.8  # from farther off, the robot has time for another look
 _DEEPEST_M = 0.9  # a sofa's far legs are this far behind its front
 _NEAREST_M = 0.25  # the presumed front is never put on the robot itself
@@ -31,6 +31,11 @@ _FACE_ROWS = 7  # and of blank face above it
 _BLUR_ROWS = 2  # to each side of an edge belong to neither surface
 _CONTRAST = 0.05  # in log brightness: the least of a leg or an edge, and the most within a face
 _GAP_COLUMNS = 3  # the edge may be lost for this many
+_STEEPER = 1.2  # and moves to the next row only if the step there is this many times as large
+_FIRST_EDGE = _FACE_ROWS + _BLUR_ROWS  # the highest row that leaves room for a face above it
+_LAST_EDGE = _ROWS - _LEG_ROWS - _BLUR_ROWS  # and the lowest that leaves room for a leg
+_DARK_GREY = 24  # grey levels added before the logarithm, so that noise in the dark is no edge
+_LOG = np.log(np.arange(4 * 255 + 1) / 4 + _DARK_GREY).astype(np.float32)  # by a sum of 4 pixels
 
 
 def find_roofs(
@@ -40,12 +45,9 @@ def find_roofs(
 
     `heights_m` are the camera's height, and the height that the robot needs.
     """
-    if not (scan.obstacle_m < _FARTHEST_LEG_M).any():
-        return np.full(RAYS, np.inf, np.float32)
     band = _sample(image, camera.pinhole, to_body, scan.bearing_rad)
-    return _roofs_m(
-        band, scan.obstacle_m, float(scan.bearing_rad[1] - scan.bearing_rad[0]), heights_m
-    )
+    ray_rad = float(scan.bearing_rad[1] - scan.bearing_rad[0])
+    return _roofs_m(band, scan.obstacle_m, ray_rad, heights_m)
 
 
 @kernel
@@ -71,9 +73,6 @@ def _sample(image: Bytes, pinhole: tuple[float, ...], m: Doubles, bearings: Floa
                     np.int32(image[i, j]) + image[i, j + 1] + image[i + 1, j] + image[i + 1, j + 1]
                 ]
     return band
-
-
-_LOG = np.log(np.arange(4 * 255 + 1) / 4 + 24).astype(np.float32)  # the offset tames the dark
 
 
 @inlined
@@ -115,7 +114,7 @@ def _step(band: Floats, column: int, edge: int) -> float:
 
 @inlined
 def _junction(band: Floats, leg: int, reach: int, edge: int) -> float:
-    """Return how clearly a leg ends at an edge that has one blank face above it; 0 or less if not."""
+    """Return how clearly a leg ends at an edge with one blank face above it, or 0."""
     right, left = max(leg - reach, 0), min(leg + reach, _COLUMNS - 1)
     ridge, face = _ridge(band, right, leg, left, edge), _face(band, leg, edge)
     uneven = abs(face - _face(band, right, edge)) + abs(face - _face(band, left, edge))
@@ -131,14 +130,10 @@ def _follow(band: Floats, column: int, edge: int, way: int) -> int:
         column += way
         above, below = max(edge - 1, _FIRST_EDGE), min(edge + 1, _LAST_EDGE)
         for row in (above, below):
-            edge = row if _step(band, column, row) > 1.2 * _step(band, column, edge) else edge
+            edge = row if _step(band, column, row) > _STEEPER * _step(band, column, edge) else edge
         if abs(_face(band, column, edge) - face) < _CONTRAST < 2 * _step(band, column, edge):
             last, face = column, _face(band, column, edge)
     return last
-
-
-_FIRST_EDGE = _FACE_ROWS + _BLUR_ROWS
-_LAST_EDGE = _ROWS - _LEG_ROWS - _BLUR_ROWS
 
 
 @kernel
