@@ -48,6 +48,11 @@ def infer(log_odds: Floats, prior: Floats, unlike: Floats) -> tuple[Floats, Floa
     return _ends(odds, free), evidence
 
 
+@inlined
+def _as_odds(chance: float) -> float:
+    return (chance + 1e-6) / (1 - chance + 1e-4)  # never zero, nor infinite
+
+
 @kernel
 def _discount_narrow_drops(odds: Floats, unlike: Floats) -> Floats:
     """A lamp's reflection flows as a drop does, but over few rays. So a drop is made no likelier
@@ -66,21 +71,15 @@ def _discount_narrow_drops(odds: Floats, unlike: Floats) -> Floats:
             free[ray] /= against
             passed[ray] += odds[foot, _DROP, ray] * free[ray]  # the chance of an edge
             suspect[foot, ray] = _WARY * passed[ray] + _STRANGE * unlike[foot, ray] ** 2
-    shares = np.zeros(RAYS, np.float32)
+    opened = np.zeros(RAYS, np.float32)
     for first in range(RAYS - _NARROWEST_DROP + 1):
         least = passed[first : first + _NARROWEST_DROP].min()
         for ray in range(first, first + _NARROWEST_DROP):
-            shares[ray] = max(shares[ray], least)
+            opened[ray] = max(opened[ray], least)
     for ray in range(RAYS):
-        shares[ray] = (
-            (shares[ray] + 1e-6)
-            / (passed[ray] + 1e-6)
-            * (1.0001 - passed[ray])
-            / (1.0001 - shares[ray])
-        )
-    for foot in range(len(odds)):
-        for ray in range(RAYS):
-            odds[foot, _DROP, ray] *= shares[ray]
+        discount = _as_odds(opened[ray]) / _as_odds(passed[ray])
+        for foot in range(len(odds)):
+            odds[foot, _DROP, ray] *= discount
     return suspect
 
 

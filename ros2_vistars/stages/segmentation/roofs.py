@@ -16,7 +16,7 @@ from ros2_vistars.core.obstacles import Scan
 from ros2_vistars.stages.segmentation.polar import RAYS
 
 # The band round the horizon that is searched:
-_ROWS = 35  # counted from the top
+_ROWS = 39  # counted from the top
 _HORIZON_ROW = 26  # most of the band is above the horizon, where a face would be
 _ROW_DIP = 0.006  # the step in slope from row to row, which is about a pixel and a half
 _PER_RAY = 2  # columns, so that a thin leg falls on one

@@ -9,7 +9,7 @@ from ros2_vistars.core.robot import RobotSettings
 from ros2_vistars.stages.memory.cells import CELL_M
 from ros2_vistars.stages.memory.grid import OccupancyGrid
 from ros2_vistars.stages.memory.movers import MoverTracker
-from ros2_vistars.stages.memory.rays import Look
+from ros2_vistars.stages.memory.rays import Look, Rays
 
 BEARINGS = np.linspace(-0.5, 0.5, 48, dtype=np.float32)
 RANGES_M = np.geomspace(0.08, 1.6, 40, dtype=np.float32)
@@ -37,7 +37,7 @@ class Robot:
         for _ in range(times):
             self.time_s += 0.1
             look = Look(*map(float, self.pose), self.time_s, 0.0, 1.5, True)
-            self.grid.add(scan, Observation(RANGES_M, evidence, BLIND_M, 0.1), look)
+            self.grid.add(Rays.of(scan, Observation(RANGES_M, evidence, BLIND_M, 0.1)), 0.1, look)
         return self.grid.obstacles(0.0, self.time_s)[0] - self.pose[:2]
 
 

@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 from ros2_vistars.core.faults import Fault, FaultKind
 from ros2_vistars.core.obstacles import Surroundings
 from ros2_vistars.core.pose import Pose
-from ros2_vistars.core.records import Order, State, Task, View
+from ros2_vistars.core.records import Order, State, Status, Task, View
 from ros2_vistars.core.results import Ending
 from ros2_vistars.core.robot import RobotSettings
+from ros2_vistars.stages.mission.navigator import Navigator
 from ros2_vistars.stages.mission.search import Searcher
 from ros2_vistars.stages.mission.settings import MissionSettings
 from ros2_vistars.stages.mission.stage import MissionStage
@@ -155,6 +156,27 @@ def test_a_gap_is_a_way_only_if_the_robot_fits(gap_m, passable):
     half = gap_m / 2
     pen = fence((1, half), (1, 1), (-1, 1), (-1, -1), (1, -1), (1, -half))
     assert (search(pen, Pose(), (3.0, 0.0)).barrier_m == math.inf) == passable
+
+
+def test_the_way_keeps_off_hidden_floor_but_crosses_it_if_it_must():
+    def way(hidden_m):
+        around = Surroundings(Pose(), NOTHING, (), 0.0, hidden_m=hidden_m)
+        return Searcher(0.125, 0.2)(around, np.zeros(0, bool), (3.0, 0.0))
+
+    patch = np.mgrid[1.0:2.0:0.1, -0.1:0.5:0.1].reshape(2, -1).T.astype(np.float32)
+    assert way(patch).path_m[:, 1].min() < -0.2
+    assert way(fence((1, 1), (1, -1), (-1, -1), (-1, 1), (1, 1))).barrier_m == math.inf
+
+
+def test_a_barrier_that_it_has_stood_at_in_vain_is_not_tried_again():
+    pen = fence((0.2, 1), (0.2, -1), (-1, -1), (-1, 1), (0.2, 1))
+    unchecked = np.full(len(pen), np.inf, np.float32)
+    around = Surroundings(Pose(), pen, (), 0.0, checked_ago_s=unchecked)
+    navigator = Navigator(MissionSettings(), RobotSettings())
+    intents = [
+        navigator.toward((3.0, 0.0), t / 10, around, Status(State.DRIVING, "")) for t in range(70)
+    ]
+    assert intents[50].hold and not intents[-1].hold
 
 
 def test_a_goal_a_kilometre_off_gives_its_bearing():

@@ -95,20 +95,31 @@ def test_the_fitted_networks_fit_the_features_and_are_plain_matrix_products(sens
 
 def test_a_ray_ends_at_the_first_likely_range_and_says_nothing_of_what_is_behind():
     log_odds = np.full((len(FEET), len(Kind), RAYS), -12.0, np.float32)
-    log_odds[30, Kind.UPRIGHT, :2], log_odds[20, Kind.DROP, 0] = 8.0, 8.0
+    log_odds[30, Kind.UPRIGHT, :2], log_odds[20, Kind.DROP, -8:] = 8.0, 8.0
+    log_odds[30, Kind.UPRIGHT, -1] = 8.0  # behind the drop
     log_odds[:, Kind.OVERHANG, 3] = -3.0  # vaguely anywhere
     unlike = np.zeros((len(FEET), RAYS), np.float32)
     unlike[12, 2] = 1.0
     table, evidence = inference.infer(log_odds, np.full(len(Kind), -4.0, np.float32), unlike)
     assert evidence[12, NEAR_DROP, 2] > 1 > -1 > evidence[13, NEAR_DROP, 2]
     ranges = inference.RANGE_HEIGHTS
-    assert table[inference.OBSTACLE, :2] == pytest.approx(ranges[[20, 30]], rel=1e-3)
-    assert list(table[inference.KIND, :2]) == [Kind.DROP, Kind.UPRIGHT]
-    assert np.isnan(table[inference.OBSTACLE, 2:]).all()
+    assert table[inference.OBSTACLE, [-1, 1]] == pytest.approx(ranges[[20, 30]], rel=1e-3)
+    assert list(table[inference.KIND, [-1, 1]]) == [Kind.DROP, Kind.UPRIGHT]
+    assert np.isnan(table[inference.OBSTACLE, 2:-8]).all()
     assert table[inference.FREE, 2] == ranges[-1] and table[inference.FREE, 3] < ranges[15]
-    assert evidence[20, Kind.DROP, 0] > 5 and (evidence[:20, :, 0] < 0).all()
-    assert np.abs(evidence[21:, :NEAR_DROP, 0]).max() < 0.01
-    assert (evidence[:20, NEAR_DROP, 0] < -1).all() and (evidence[20:, NEAR_DROP, 0] > 1).all()
+    assert evidence[20, Kind.DROP, -1] > 5 and (evidence[:20, :, -1] < 0).all()
+    assert np.abs(evidence[21:, :NEAR_DROP, -1]).max() < 0.01
+    assert (evidence[:20, NEAR_DROP, -1] < -1).all() and (evidence[20:, NEAR_DROP, -1] > 1).all()
+
+
+@pytest.mark.parametrize(("rays", "is_drop"), [(3, False), (10, True)])
+def test_a_drop_as_narrow_as_a_lamps_reflection_ends_no_ray_but_is_still_suspect(rays, is_drop):
+    log_odds = np.full((len(FEET), len(Kind), RAYS), -12.0, np.float32)
+    log_odds[20, Kind.DROP, 10 : 10 + rays] = 4.0
+    unlike = np.zeros((len(FEET), RAYS), np.float32)
+    table, evidence = inference.infer(log_odds, np.full(len(Kind), -4.0, np.float32), unlike)
+    assert np.isfinite(table[inference.OBSTACLE, 11]) == is_drop
+    assert evidence[22, NEAR_DROP, 11] > 1
 
 
 def test_an_answer_is_carried_to_where_the_motion_takes_its_place():
