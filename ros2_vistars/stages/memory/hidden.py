@@ -5,11 +5,12 @@ Neither is evidence of an obstacle, so they are kept apart from the occupancy gr
 cells. The search keeps away from them where it can.
 """
 
+import cmath
 import math
 
 import numpy as np
 
-from ros2_vistars.core.arrays import Floats
+from ros2_vistars.core.arrays import Floats, Mask
 from ros2_vistars.core.jit import inlined, kernel
 from ros2_vistars.core.obstacles import NEAR_DROP, Kind
 from ros2_vistars.stages.memory.rays import Look, Rays
@@ -24,7 +25,10 @@ _NEAR_CELLS = 18  # what is farther from the robot does not yet decide its way
 _CLEARED_M = 0.2  # of travel over which an odd cell must have looked like the floor, to be open
 _ODD_EVIDENCE = 1.3  # in the `NEAR_DROP` layer, above which a surface is odd
 _GOES_ON_M = 0.3  # a cable or a shelf is seen in parts, and is taken to go on this far to each side
+_EXTENDS = 3.0  # and farther by this many times half the length that is seen
+_LONGEST_M = 1.0  # up to this, from its middle
 _NARROWEST_RAYS = 5  # a narrower overhang is more likely the blurred side of an upright
+_AGAINST = -0.25  # the vote of a look that shows none, since a roof is easy to miss
 _VOTES_NEEDED = 3.0  # looks that show a roof; a chance junction passes sooner
 # A cell holds the robot's travel up to which it counts as each of the first four. An odd cell does
 # not look like the floor. The last counts the looks that show a roof, less those that do not.
@@ -39,47 +43,75 @@ class HiddenSpace:
 
     def add(self, rays: Rays, look: Look) -> tuple[Floats, Floats]:
         """Take one look. Return the points (n, 2) behind a face, and those under a roof."""
-        _mark(self._cells, rays, look)
+        voted = np.zeros(len(self._cells), np.bool_)
+        _extend_overhangs(self._cells, rays, look, voted)
+        _mark(self._cells, rays, look, voted)
         return _points_m(self._cells, look)
 
 
 @inlined
-def _index(column: int, row: int) -> int:
+def _cell(column: int, row: int) -> int:
     return row % _SIDE * _SIDE + column % _SIDE
 
 
 @inlined
-def _hanging_m(rays: Rays, ray: int) -> float:
-    """Return the range of the overhang that ends nearest beside a ray, or infinity."""
-    range_m, least_m, run = math.inf, _GOES_ON_M, 0
-    for other in range(len(rays.kind)):
-        run = run + 1 if rays.kind[other] == _OVERHANG else 0
-        middle = other - _NARROWEST_RAYS // 2
-        if run >= _NARROWEST_RAYS:
-            aside_m = (
-                abs(rays.bearing_rad[middle] - rays.bearing_rad[ray]) * rays.obstacle_m[middle]
-            )
-            if aside_m < least_m:
-                range_m, least_m = rays.obstacle_m[middle], aside_m
-    return range_m
+def _index(x_m: float, y_m: float) -> int:
+    return _cell(math.floor(x_m / _CELL_M), math.floor(y_m / _CELL_M))
+
+
+@inlined
+def _vote(cells: Floats, at: int, vote: float, kept_m: float, voted: Mask) -> None:
+    """Count one look for or against a roof over a cell. Each look counts once."""
+    if not voted[at]:
+        cells[at, _VOTES] = min(max(cells[at, _VOTES] + vote, 0.0), _VOTES_NEEDED)
+        if cells[at, _VOTES] == _VOTES_NEEDED:
+            cells[at, _ROOFED] = kept_m
+        voted[at] = True
+
+
+@inlined
+def _mean_end(rays: Rays, first: int, last: int) -> complex:
+    total = 0j
+    for ray in range(first, last):
+        total += cmath.rect(rays.obstacle_m[ray], rays.bearing_rad[ray])
+    return total / (last - first)
 
 
 @kernel
-def _mark(cells: Floats, rays: Rays, look: Look) -> None:
-    kept_m, voted = look.travelled_m + _KEPT_M, np.zeros(len(cells), np.bool_)
+def _extend_overhangs(cells: Floats, rays: Rays, look: Look, voted: Mask) -> None:
+    """Nothing hangs in the air, so a cable or a shelf goes on beyond the part that is seen.
+
+    The longer that part, the surer its direction, and the farther it is followed.
+    """
+    first, turn = 0, cmath.rect(1.0, look.yaw_rad)
+    for last in range(len(rays.kind) + 1):
+        if last < len(rays.kind) and rays.kind[last] == _OVERHANG:
+            continue
+        if last - first >= _NARROWEST_RAYS:
+            right = _mean_end(rays, first, (first + last) // 2)
+            left = _mean_end(rays, (first + last) // 2, last)
+            middle = (left + right) / 2
+            along = left - right + 1j * middle / abs(middle) * _CELL_M / 2
+            steps = int(min(_GOES_ON_M + _EXTENDS * abs(left - right), _LONGEST_M) / _CELL_M * 2)
+            for step in range(-steps, steps + 1):
+                offset = (middle + along / abs(along) * step * _CELL_M / 2) * turn
+                at = _index(look.x_m + offset.real, look.y_m + offset.imag)
+                _vote(cells, at, 1.0, look.travelled_m + _KEPT_M, voted)
+        first = last + 1
+
+
+@kernel
+def _mark(cells: Floats, rays: Rays, look: Look, voted: Mask) -> None:
+    kept_m = look.travelled_m + _KEPT_M
     for ray in range(0, len(rays.bearing_rad), 2):
         angle_rad, obstacle_m = look.yaw_rad + rays.bearing_rad[ray], rays.obstacle_m[ray]
-        dx, dy = math.cos(angle_rad) / _CELL_M, math.sin(angle_rad) / _CELL_M
+        dx, dy = math.cos(angle_rad), math.sin(angle_rad)
         open_m, foot = min(rays.free_m[ray], look.reach_m), 0
-        hanging_m = _hanging_m(rays, ray)
         depth_m = _STAIRS_M if rays.kind[ray] == _DROP else _DEPTH_M
         last_m = obstacle_m + depth_m if obstacle_m < look.reach_m else open_m
         for step in range(2, int(2 * last_m / _CELL_M)):
             along_m = step * _CELL_M / 2
-            at = _index(
-                math.floor(look.x_m / _CELL_M + along_m * dx),
-                math.floor(look.y_m / _CELL_M + along_m * dy),
-            )
+            at = _index(look.x_m + along_m * dx, look.y_m + along_m * dy)
             while foot < len(rays.range_m) - 1 and rays.range_m[foot + 1] < along_m:
                 foot += 1
             if along_m > open_m:
@@ -90,14 +122,8 @@ def _mark(cells: Floats, rays: Rays, look: Look) -> None:
                 cells[at, _ODD] = kept_m
             else:
                 cells[at, _OPEN] = kept_m
-            if along_m < open_m and not voted[at]:
-                is_roofed = along_m > rays.roof_m[ray] or abs(along_m - hanging_m) < _CELL_M
-                vote = 1.0 if is_roofed else -0.25
-                cells[at, _VOTES] = min(max(cells[at, _VOTES] + vote, 0.0), _VOTES_NEEDED)
-                cells[at, _ROOFED] = (
-                    kept_m if cells[at, _VOTES] == _VOTES_NEEDED else cells[at, _ROOFED]
-                )
-                voted[at] = True
+            if along_m < open_m:
+                _vote(cells, at, 1.0 if along_m > rays.roof_m[ray] else _AGAINST, kept_m, voted)
 
 
 @kernel
@@ -111,10 +137,10 @@ def _points_m(cells: Floats, look: Look) -> tuple[Floats, Floats]:
     x, y = math.floor(look.x_m / _CELL_M), math.floor(look.y_m / _CELL_M)
     for row in range(y - _NEAR_CELLS, y + _NEAR_CELLS + 1):
         for column in range(x - _NEAR_CELLS, x + _NEAR_CELLS + 1):
-            at = _index(column, row)
+            at = _cell(column, row)
             if cells[at, _ODD] > now_m >= cells[at, _BEHIND]:
                 for beside in range(9):
-                    other = _index(column + beside % 3 - 1, row + beside // 3 - 1)
+                    other = _cell(column + beside % 3 - 1, row + beside // 3 - 1)
                     if _is_hidden(cells, other, now_m):
                         cells[at, _BEHIND] = cells[other, _BEHIND]
             kind = int(cells[at, _ROOFED] > now_m)

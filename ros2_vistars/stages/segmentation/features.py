@@ -132,6 +132,11 @@ HIGHLIGHTS = (_index(c.CLIPPED, "base", MEAN), _index(c.CLIPPED, "lower", MEAN))
 _SEEN = _index(c.SEEN, "base", SHARE)
 _FLOOR_GREY = _index(c.FLOOR_GREY, "base", MEAN)
 _FLOOR_COLOUR = _index(c.FLOOR_COLOUR, "base", MEAN)
+_BASE_TEXTURE = _index(c.TEXTURE, "base_top", MEAN)
+_FLOOR_TEXTURE = _index(c.TEXTURE, "floor", MEAN)
+_TEXTURED = 0.3  # wood or carpet has at least this much of that feature
+_BLANK = 0.03  # and paint has less than this
+_STEEP_DIP = 1 / 7  # farther off than 7 camera heights, any floor may look blank
 _MOSTLY_SEEN = np.float32(0.3)  # a stretch that is wholly in view reads 0.5
 _USUAL = np.float32(0.25)  # and so does one that looks wholly like the floor
 _BORDERS = _index(c.SLOPE, "sky", SIZE)  # upright edges at the camera's height, which bound a face
@@ -161,13 +166,19 @@ def measure(planes: Floats, support: Floats, now: Circumstances) -> Floats:
 
 @kernel
 def unlike_floor(features: Floats) -> Floats:
-    """Return (feet, RAYS), from 0 to 1: how surely what lies just behind each range looks new."""
+    """Return (feet, RAYS), from 0 to 1: how surely what lies just behind each range looks new.
+
+    Far floor is blank, so blankness is usual. But it is new where floor at that range is textured.
+    """
     unlike = np.empty((len(features), RAYS), np.float32)
     for foot, of_foot in enumerate(features):
+        texture = min(of_foot[_BASE_TEXTURE].mean(), of_foot[_FLOOR_TEXTURE].mean())
+        shows_texture = texture > _TEXTURED and DIPS[FEET[foot]] > _STEEP_DIP
         for ray in range(RAYS):
             usual = min(of_foot[_FLOOR_GREY, ray], of_foot[_FLOOR_COLOUR, ray])
+            is_blank = np.float32(shows_texture and of_foot[_BASE_TEXTURE, ray] < _BLANK)
             is_judged = of_foot[_SEEN, ray] > _MOSTLY_SEEN and not of_foot[HIGHLIGHTS[0], ray]
-            unlike[foot, ray] = max(1 - usual / _USUAL, np.float32(0)) * is_judged
+            unlike[foot, ray] = max(1 - usual / _USUAL, is_blank) * is_judged
     return unlike
 
 
