@@ -169,6 +169,18 @@ def where_greater(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> A
 
 
 @inlined
+def absolute(lanes: Lanes) -> Lanes:
+    """Return the size of each value."""
+    return positive(lanes) + positive(0 - lanes)
+
+
+@inlined
+def maximum(left: Lanes, right: Lanes) -> Lanes:
+    """Return the larger of each pair."""
+    return where_greater(left, right, left, right)
+
+
+@inlined
 def log(lanes: Lanes) -> Lanes:
     """Return the logarithms of values from 1/300 to 300, to within 0.0002."""
     eighth_root = root(root(root(lanes)))

@@ -30,7 +30,8 @@ from ros2_vistars.sim.world import Truth, World
 
 ERRANDS = 10  # in each flat
 WAKINGS = 5  # in each flat, on the network and again off it
-PATROL_ROUNDS = 8  # of all the places; the light and furniture change between them
+PATROL_ROUNDS = 8  # the light and furniture change between them
+ROUND_S = 900.0  # of driving round all the places in each, which makes two hours in all
 
 _WITHIN_M = 0.08  # an errand that ends within this, and the angle below, is exact
 _WITHIN_RAD = math.radians(5)
@@ -170,7 +171,9 @@ def patrol(setup: Setup) -> Iterator[Figure]:
             with _Day(
                 setup, seed, day, replace(flat.scene, light=evening, start=start), graph
             ) as robot:
-                rounds[day] += [robot.visit(name, places[name]) for name in (*PLACES[1:], HOME)]
+                visits, until_s = (*PLACES[1:], HOME), robot.world.truth.time_s + ROUND_S
+                while robot.world.truth.time_s < until_s:
+                    rounds[day] += [robot.visit(name, places[name]) for name in visits]
                 graph, start = robot.graph, robot.world.truth.pose
             sizes[day] += graph.memory_bytes / len(setup.seeds)
     done = list(itertools.chain(*rounds))

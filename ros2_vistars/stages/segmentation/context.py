@@ -34,6 +34,7 @@ _FILLED = _POOLED_CARRIED + 5  # and then four that are filled in from the sides
 _NEAR_HIGHLIGHT = _FILLED + 4 + len(_PASSED_ON)  # last, a highlight on each of two stretches
 _HIGHLIGHTS = np.array(first.HIGHLIGHTS)
 _HIGHLIGHT_RAYS = 3  # a highlight misleads this many rays to each side
+_FAINT_HIGHLIGHT = np.float32(0.02)  # so small a share of clipped cells already counts for half
 COUNT = _NEAR_HIGHLIGHT + len(_HIGHLIGHTS)
 
 
@@ -130,7 +131,7 @@ def _describe(
             pool(lines, 0, _HIGHLIGHT_RAYS, of_foot, _NEAR_HIGHLIGHT + index)
             for ray in range(RAYS):
                 share = of_foot[_NEAR_HIGHLIGHT + index, ray]
-                of_foot[_NEAR_HIGHLIGHT + index, ray] = share / (share + np.float32(0.02))
+                of_foot[_NEAR_HIGHLIGHT + index, ray] = share / (share + _FAINT_HIGHLIGHT)
     for foot in range(feet):
         edges = (foot - _ALONG_FEET, foot - 1, foot + 1, foot + 2)
         ends = (foot - 1, foot, foot + 2, foot + 1 + _ALONG_FEET)

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ros2_vistars.core.arrays import Floats, Ints
-from ros2_vistars.core.jit import inlined, kernel
-from ros2_vistars.core.lanes import WIDTH, Lanes, load, positive, store, zeros
+from ros2_vistars.core.jit import kernel
+from ros2_vistars.core.lanes import WIDTH, absolute, load, positive, store, zeros
 from ros2_vistars.stages.segmentation import channels as c
 from ros2_vistars.stages.segmentation import parallax
 from ros2_vistars.stages.segmentation.lines import MARGIN, PADDED, fill_in, pool
@@ -209,11 +209,6 @@ def _borders(features: Floats) -> Floats:
     return borders
 
 
-@inlined
-def _size(value: Lanes) -> Lanes:
-    return positive(value) + positive(0 - value)
-
-
 @kernel
 def _measure(
     planes: Floats, support: Floats, now: Circumstances, table: Ints, halves: Floats, bounds: Ints
@@ -264,11 +259,11 @@ def _measure(
                         up = ROWS + 1
                         blue = (load(sums, end + up, ray) - load(sums, first + up, ray)) * weight
                         other_blue = load(sums, less_end + up, ray) - load(sums, less + up, ray)
-                        value = _size(value) + _size(blue - other_blue * less_weight)
+                        value = absolute(value) + absolute(blue - other_blue * less_weight)
                     elif reading == SIZE:
-                        value = _size(value)
+                        value = absolute(value)
                     value = value * load(seen, one, ray) * load(seen, other, ray)
-                value = value / (_size(value) + halves[index])
+                value = value / (absolute(value) + halves[index])
                 store(out, count, ray, value)
                 store(lines, index, MARGIN + ray, value)
             count += 1

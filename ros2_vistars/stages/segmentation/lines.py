@@ -4,7 +4,7 @@ import numpy as np
 
 from ros2_vistars.core.arrays import Floats
 from ros2_vistars.core.jit import inlined, kernel
-from ros2_vistars.core.lanes import WIDTH, load, load_down, store, where_greater, zeros
+from ros2_vistars.core.lanes import WIDTH, load, load_down, maximum, store, zeros
 from ros2_vistars.stages.segmentation.polar import RAYS
 
 MARGIN = 16  # a padded line has this many zeros to each side of its rays
@@ -55,10 +55,10 @@ def fill_in(values: Floats, borders: Floats, out: Floats, feature: int) -> None:
             last, kept = side * RAYS + before, _KEPT * (1 - borders[before])
             for foot in range(0, feet, WIDTH):
                 nearer, farther = load(filled, last, foot), load(filled, last, foot + 2)
-                slanted = where_greater(nearer, farther, nearer, farther) * _SLANTED
+                slanted = maximum(nearer, farther) * _SLANTED
                 level, source = load(filled, last, foot + 1), load_down(values, foot, before)
-                passed = where_greater(level, slanted, level, slanted) * kept
-                passed = where_greater(source, passed, source, passed)
+                passed = maximum(level, slanted) * kept
+                passed = maximum(source, passed)
                 store(filled, last + 1 - 2 * side, foot + 1, passed)
     for foot in range(feet):
         for side in range(2):

@@ -93,13 +93,8 @@ def _segments(
     scan = Scan(motion.mount.forward_m, seen.bearing_rad, obstacle_m, free_m, sigma_m, kind)
     roof_m = None
     if view.is_brightness:
-        roof_m = find_roofs(
-            view.image,
-            view.camera,
-            motion.mount.rotation(),
-            scan,
-            (height_m, height_m * seen.robot_heights),
-        )
+        heights_m = (height_m, height_m * seen.robot_heights)
+        roof_m = find_roofs(view.image, view.camera, motion.mount.rotation(), scan, heights_m)
     return Segments(
         labels.label(seen.flow_cells, table, seen.body_rows).reshape(flow.xy.shape[:2]),
         find_objects(table, seen, flow, motion),

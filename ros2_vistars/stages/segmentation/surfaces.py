@@ -6,7 +6,7 @@ contour that flows as the floor does there. A wall's top flows at the range of i
 
 from ros2_vistars.core.arrays import Floats
 from ros2_vistars.core.jit import inlined, kernel
-from ros2_vistars.core.lanes import WIDTH, Lanes, load, positive, store, zeros
+from ros2_vistars.core.lanes import WIDTH, Lanes, absolute, load, store, zeros
 from ros2_vistars.stages.segmentation import channels as c
 from ros2_vistars.stages.segmentation.polar import DIPS, HORIZON, RAYS, ROWS
 
@@ -20,7 +20,7 @@ _FOOT_BELOW = 1.25  # these channels are read above a foot, which has this many 
 @inlined
 def _step(flat: Floats, channel: int, row: int, ray: int) -> Lanes:
     change = load(flat, channel * ROWS + row, ray) - load(flat, channel * ROWS + row - 2, ray)
-    return positive(change) + positive(0 - change)
+    return absolute(change)
 
 
 @inlined
