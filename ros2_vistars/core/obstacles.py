@@ -84,6 +84,7 @@ class Observation:
     since_s: float  # the time since the previous look
     # (rays,) the range from which each may run under something low that flow cannot range
     roof_m: Floats | None = None
+    body_share: float = 0.0  # of the view, that is known to be the robot itself
 
 
 @dataclass(frozen=True)
@@ -135,3 +136,4 @@ class Surroundings:
     nearby: Occupancy | None = None  # a coarse part of it round the robot, as of the latest look
     # (points, 2) unseen floor right behind an obstacle, where more of it may stand
     hidden_m: Floats = field(default_factory=lambda: np.empty((0, 2), np.float32))
+    startled: bool = False  # something has shown close ahead where the grid had nothing

@@ -13,6 +13,7 @@ import numpy as np
 from ros2_vistars.core.arrays import Floats, Mask
 from ros2_vistars.core.jit import inlined, kernel
 from ros2_vistars.core.obstacles import NEAR_DROP, Kind
+from ros2_vistars.core.pose import Pose
 from ros2_vistars.stages.memory.rays import Look, Rays
 
 _OVERHANG, _DROP = int(Kind.OVERHANG), int(Kind.DROP)
@@ -27,6 +28,7 @@ _ODD_EVIDENCE = 1.3  # in the `NEAR_DROP` layer, above which a surface is odd
 _GOES_ON_M = 0.3  # a cable or a shelf is seen in parts, and is taken to go on this far to each side
 _EXTENDS = 3.0  # and farther by this many times half the length that is seen
 _LONGEST_M = 1.0  # up to this, from its middle
+_STRIP_M = 0.7  # and this far to each side, if only the brake has seen it
 _NARROWEST_RAYS = 5  # a narrower overhang is more likely the blurred side of an upright
 _AGAINST = -0.25  # the vote of a look that shows none, since a roof is easy to miss
 _VOTES_NEEDED = 3.0  # looks that show a roof; a chance junction passes sooner
@@ -47,6 +49,13 @@ class HiddenSpace:
         _extend_overhangs(self._cells, rays, look, voted)
         _mark(self._cells, rays, look, voted)
         return _points_m(self._cells, look)
+
+    def doubt(self, pose: Pose, ahead_m: float, travelled_m: float) -> None:
+        """Doubt a strip across the path, where something has shown that looks could not range."""
+        along_m, left_m = np.mgrid[0:_CELL_M:2j, -_STRIP_M : _STRIP_M : _CELL_M / 2]
+        x_m, y_m = pose.to_world(ahead_m + along_m, left_m)
+        columns, rows = np.floor(np.array([x_m, y_m]) / _CELL_M).astype(int) % _SIDE
+        self._cells[rows * _SIDE + columns, _ROOFED] = travelled_m + _KEPT_M
 
 
 @inlined

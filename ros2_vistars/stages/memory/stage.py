@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ros2_vistars.core.arrays import Floats
 from ros2_vistars.core.looming import Looming
 from ros2_vistars.core.obstacles import Occupancy, Segments, Surroundings
 from ros2_vistars.core.pose import Pose
@@ -20,6 +21,10 @@ _SATURATED_FEET = 4  # this many of the nearest ranges cannot be told from anyth
 _STALL_S = 0.25  # the wheels must turn in vain for this long to count as a bump
 _BRAKED_M_S = 0.02  # time to contact that allows less than this has found what the grid missed
 _BRAKED_RADII = 1.4  # about this far ahead of the axle, in radii of the robot
+_SLOWED = 0.6  # and so has one that allows this share of top speed, with nothing known close ahead
+_CLOSE_RADII = 2.8  # which is within this of the axle
+_NEW_BODY = 0.005  # a share of the view that turns out to be the robot itself
+_SETTING_OFF_RADII = 2.0  # within this much travel of the start, that spoils all that was seen
 _MAP_PERIOD_S = 1.0  # between copies of the whole grid, which only people look at
 _NEARBY = (96, 2)  # the side and the spacing, in cells, of the part that the search reads
 _FADES = 2.0  # over `memory.fade_m`, log-odds decay through this many factors of e
@@ -43,7 +48,7 @@ class MemoryStage:
         self._hidden, self._behind_m, self._roofed_m = HiddenSpace(), _NOWHERE, _NOWHERE
         self._nearby: Occupancy | None = None
         self._time_s = self._mapped_s = self._stalled_s = 0.0
-        self._travelled_m = self._faded_at_m = 0.0
+        self._travelled_m = self._faded_at_m = self._body_share = 0.0
 
     def step(
         self, view: View, motion: SelfMotion, segments: Segments, looming: Looming
@@ -61,12 +66,19 @@ class MemoryStage:
 
         self._stalled_s = self._stalled_s + step_s if motion.stalled else 0.0
         stalled = self._stalled_s >= _STALL_S and view.speed_m_s > 0
-        braked = looming.speed_limit_m_s < _BRAKED_M_S
+        known_m, cruise_m_s = self._obstacles.centres_m, self._robot.wheel_limit_m_s
+        is_brisk = view.speed_m_s > _SLOWED * cruise_m_s / 2
+        startled = looming.speed_limit_m_s < _SLOWED * cruise_m_s and not self._in_path(known_m)
+        braked = startled or looming.speed_limit_m_s < _BRAKED_M_S
         if stalled or braked:
             ahead_m = self._robot.radius_m * (0.5 if stalled else _BRAKED_RADII)
             self._grid.bump(pose, ahead_m, self._time_s)
         if segments.observation:
             self._observe(segments, motion)
+            if is_brisk and self._in_path(self._too_near_m):
+                startled |= not self._in_path(known_m)
+        if startled:
+            self._hidden.doubt(pose, _BRAKED_RADII * self._robot.radius_m, self._travelled_m)
         if segments.observation or stalled or braked:
             faded = _FADES * (self._travelled_m - self._faded_at_m) / self._settings.fade_m
             self._obstacles = self._grid.obstacles(min(faded, 1.0), self._time_s)
@@ -93,10 +105,23 @@ class MemoryStage:
             occupancy,
             self._nearby,
             self._behind_m,
+            startled,
         )
+
+    def _in_path(self, points_m: Floats) -> bool:
+        """Say if any of the points (n, 2) is close ahead of the robot."""
+        if not len(points_m):
+            return False
+        ahead_m, left_m = self._pose.to_body(*points_m.T)
+        is_close = (ahead_m > 0) & (ahead_m < _CLOSE_RADII * self._robot.radius_m)
+        return bool((is_close & (np.abs(left_m) < self._robot.half_width_m)).any())
 
     def _observe(self, segments: Segments, motion: SelfMotion) -> None:
         assert segments.observation is not None
+        setting_off = self._travelled_m < _SETTING_OFF_RADII * self._robot.radius_m
+        if setting_off and segments.observation.body_share > self._body_share + _NEW_BODY:
+            self._grid, self._hidden = OccupancyGrid(self._robot, self._pose), HiddenSpace()
+            self._body_share = segments.observation.body_share
         height_m, scan = motion.mount.height_m, segments.scan
         camera = self._pose.then(Pose(segments.scan.forward_m))
         reach_m = min(self._settings.reach_m, _REACH_HEIGHTS * height_m)

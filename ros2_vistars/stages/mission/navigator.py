@@ -137,6 +137,8 @@ class Navigator:
             if self.way.barrier_m < _STAND_OFF * radius_m:
                 self._tried_m.append(self.way.waypoint_m)
             self._back_away(stamp_s, pose)
+        elif around.startled and stamp_s > self._retreat_until_s:
+            self._back_away(stamp_s, pose)  # its range is rough, so there may be no room to turn
 
     def _back_away(self, stamp_s: float, pose: Pose) -> None:
         self._stuck_at, self._progress_s = pose, stamp_s

@@ -25,6 +25,8 @@ _FREE_ODDS = 0.3  # a ray shows floor if its odds of a near obstacle sum to less
 _FLOOR_LOG_ODDS = -5.5  # those of any obstacle on a blank floor
 _WALL_LOG_ODDS = 2.0  # and those of a blank wall close by
 _WALL_SHARE = 0.6  # blank rays that fill so much of the view, and are not floor, are a wall
+_LEARNING = 0.15  # the weight of one look, in the share of rays whose floor is blank
+_SELDOM = 0.15  # below this share, the floor has a texture
 _WALL_FEET = 3  # which is put this many ranges nearer than the nearest floor in view
 
 
@@ -32,20 +34,26 @@ class BlankRays:
     """Remembers whether the blank was floor, for when it fills the whole view."""
 
     def __init__(self) -> None:
-        self._floor_brightness = math.nan
+        self._floor = (math.nan, 1.0)
 
     def settle(self, log_odds: Floats, planes: Floats, first_in_view: int) -> None:
         """Overrule the log-odds (feet, kinds, RAYS) of the blank rays."""
-        self._floor_brightness = _settle(log_odds, planes, first_in_view, self._floor_brightness)
+        self._floor = _settle(log_odds, planes, first_in_view, self._floor)
 
 
 @kernel
-def _settle(log_odds: Floats, planes: Floats, first_in_view: int, was: float) -> float:
-    """Return the brightness of the blank floor, or NaN. `was` is the same from the last look.
+def _settle(
+    log_odds: Floats, planes: Floats, first_in_view: int, floor: tuple[float, float]
+) -> tuple[float, float]:
+    """Return the brightness of the blank floor, or NaN, and how often the floor is blank.
 
+    `floor` is the same from the last look. If the floor has a texture, no empty ray is floor.
     If no contour parts the blank rays, a change in all of them together is the exposure's.
     """
     (is_blank, brightness), is_empty = _find(planes, _NEAR_ROW), _find(planes, 0)[0]
+    was, usually_blank = floor
+    for ray in range(RAYS):
+        usually_blank += _LEARNING / RAYS * (is_blank[ray] - usually_blank) * (not is_empty[ray])
     near, is_floor = log_odds[: first_in_view + 2].reshape(-1, RAYS), np.zeros(RAYS, np.bool_)
     change = _EXPOSURE_STEP if _is_one_surface(is_blank, brightness) else 2 * _NO_CONTOUR
     for ray in range(RAYS):
@@ -62,6 +70,7 @@ def _settle(log_odds: Floats, planes: Floats, first_in_view: int, was: float) ->
             is_floor[ray] |= is_blank[ray] and joins and is_floor[ray - step]
     floors, walls, summed = 0, 0, 0.0
     for ray in range(RAYS):
+        is_floor[ray] &= usually_blank > _SELDOM or not is_empty[ray]
         walls += is_empty[ray] and not is_floor[ray]
     for ray in range(RAYS):
         if is_blank[ray] and is_floor[ray]:
@@ -70,7 +79,7 @@ def _settle(log_odds: Floats, planes: Floats, first_in_view: int, was: float) ->
                 near[row, ray] = min(near[row, ray], _FLOOR_LOG_ODDS)
         if is_empty[ray] and not is_floor[ray] and walls > _WALL_SHARE * RAYS:
             log_odds[max(first_in_view - _WALL_FEET, 0), _UPRIGHT, ray] = _WALL_LOG_ODDS
-    return summed / floors if floors else math.nan
+    return summed / floors if floors else math.nan, usually_blank
 
 
 @kernel

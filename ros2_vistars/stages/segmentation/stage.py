@@ -106,6 +106,7 @@ def _segments(
             (foot_blind_m, max(foot_blind_m, top_blind_m), foot_blind_m, foot_blind_m),
             min(abs(seen.since_s), _LONGEST_GAP_S),
             roof_m,
+            1 - float(seen.body_rows.sum()) / (polar.ROWS * polar.RAYS),
         ),
     )
 
