@@ -62,7 +62,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("suites", nargs="*", default=["textured", "plain", "legs", "sudden"])
     parser.add_argument("--drives", type=int, default=5)
-    parser.add_argument("--first-seed", type=int, default=9000)
+    parser.add_argument("--first-seed", type=int, default=10000)
     parser.add_argument("--factor", type=float, default=8.0)
     args = parser.parse_args()
     cv2.setNumThreads(1)

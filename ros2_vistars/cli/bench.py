@@ -68,8 +68,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--first-seed",
         type=_whole(0, 10**9),
-        default=9000,
-        help="lower seeds were seen during development (default: 9000)",
+        default=10000,
+        help="lower seeds were seen during development (default: 10000)",
     )
     add_venue_options(parser)
     add("--sensor", choices=("frames", "events"), default="frames", help="events is a DAVIS346")

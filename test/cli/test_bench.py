@@ -25,13 +25,13 @@ def test_workers_and_a_resumed_run_give_the_same_drives(tmp_path, capsys):
     assert len(ledger.read_text().splitlines()) == 3
     whole, parts = results(tmp_path / "whole"), results(tmp_path / "parts")
     assert whole["drives"] == parts["drives"]
-    assert [drive["seed"] for drive in whole["drives"]] == [9000, 9001]
+    assert [drive["seed"] for drive in whole["drives"]] == [10000, 10001]
     assert whole["settings"]["steering.speed_m_s"] == 0.2
     assert whole["versions"]["numba"]
     for name in ("drives.csv", "trajectories.csv"):
         assert (tmp_path / "whole" / name).read_text() == (tmp_path / "parts" / name).read_text()
     table = np.genfromtxt(tmp_path / "parts/trajectories.csv", delimiter=",", names=True)
-    path, drive = table[table["seed"] == 9000], whole["drives"][0]
+    path, drive = table[table["seed"] == 10000], whole["drives"][0]
     length_m = np.hypot(np.diff(path["x_m"]), np.diff(path["y_m"])).sum()
     assert (length_m, path["t_s"][-1]) == pytest.approx(
         (drive["distance_m"], drive["time_s"]), abs=0.02

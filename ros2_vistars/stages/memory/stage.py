@@ -23,6 +23,7 @@ _BRAKED_M_S = 0.02  # time to contact that allows less than this has found what 
 _BRAKED_RADII = 1.4  # about this far ahead of the axle, in radii of the robot
 _SLOWED = 0.6  # and so has one that allows this share of top speed, with nothing known close ahead
 _CLOSE_RADII = 2.8  # which is within this of the axle
+_BRISK = 0.3  # of top speed; a slower robot has had time to see what is too near to range
 _NEW_BODY = 0.005  # a share of the view that turns out to be the robot itself
 _SETTING_OFF_RADII = 2.0  # within this much travel of the start, that spoils all that was seen
 _MAP_PERIOD_S = 1.0  # between copies of the whole grid, which only people look at
@@ -67,7 +68,7 @@ class MemoryStage:
         self._stalled_s = self._stalled_s + step_s if motion.stalled else 0.0
         stalled = self._stalled_s >= _STALL_S and view.speed_m_s > 0
         known_m, cruise_m_s = self._obstacles.centres_m, self._robot.wheel_limit_m_s
-        is_brisk = view.speed_m_s > _SLOWED * cruise_m_s / 2
+        is_brisk = view.speed_m_s > _BRISK * cruise_m_s
         startled = looming.speed_limit_m_s < _SLOWED * cruise_m_s and not self._in_path(known_m)
         braked = startled or looming.speed_limit_m_s < _BRAKED_M_S
         if stalled or braked:

@@ -179,6 +179,13 @@ def test_a_barrier_that_it_has_stood_at_in_vain_is_not_tried_again():
     assert intents[50].hold and not intents[-1].hold
 
 
+@pytest.mark.parametrize(("behind_m", "backs"), [(1.0, True), (0.0, False)])
+def test_a_startled_robot_backs_away_before_it_turns_if_it_knows_the_floor(behind_m, backs):
+    around = Surroundings(Pose(), NOTHING, (), 1.0, behind_m, startled=True)
+    navigator = Navigator(MissionSettings(), RobotSettings())
+    assert navigator.toward((3.0, 0.0), 0.0, around, Status(State.DRIVING, "")).retreat == backs
+
+
 def test_a_goal_a_kilometre_off_gives_its_bearing():
     x, y = search(NOTHING, Pose(500, -500), (1100.0, 300.0)).waypoint_m
     assert math.atan2(y + 500, x - 500) == pytest.approx(math.atan2(8, 6), abs=0.15)
