@@ -21,6 +21,7 @@ _CELL_M = 0.1  # the side of a cell
 _SIDE = 128  # cells; like the occupancy grid, this one wraps round
 _KEPT_M = 4.0  # of travel, which is too little for a cell to have wrapped round
 _DEPTH_M = 0.5  # most things that a robot passes are no deeper than this
+_ASIDE_CELLS = 3  # this far behind a face, floor is hidden as far again to each side
 _STAIRS_M = 1.6  # but a flight of six steps is this long
 _NEAR_CELLS = 18  # what is farther from the robot does not yet decide its way
 _CLEARED_M = 0.2  # of travel over which an odd cell must have looked like the floor, to be open
@@ -117,6 +118,11 @@ def _mark(cells: Floats, rays: Rays, look: Look, voted: Mask) -> None:
         dx, dy = math.cos(angle_rad), math.sin(angle_rad)
         open_m, foot = min(rays.free_m[ray], look.reach_m), 0
         depth_m = _STAIRS_M if rays.kind[ray] == _DROP else _DEPTH_M
+        if obstacle_m < look.reach_m:  # a glancing look hides little of what stands round a corner
+            for step in range(-_ASIDE_CELLS, _ASIDE_CELLS + 1):
+                x_m, y_m = obstacle_m + _ASIDE_CELLS * _CELL_M, step * _CELL_M
+                at = _index(look.x_m + x_m * dx - y_m * dy, look.y_m + x_m * dy + y_m * dx)
+                cells[at, _BEHIND] = kept_m
         last_m = obstacle_m + depth_m if obstacle_m < look.reach_m else open_m
         for step in range(2, int(2 * last_m / _CELL_M)):
             along_m = step * _CELL_M / 2

@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from ros2_vistars.core.arrays import Floats, Mask
-from ros2_vistars.core.jit import kernel
+from ros2_vistars.core.jit import inlined, kernel
 from ros2_vistars.core.obstacles import Kind
 from ros2_vistars.stages.segmentation import channels
 from ros2_vistars.stages.segmentation.polar import RAYS, ROWS
@@ -26,7 +26,9 @@ _FLOOR_LOG_ODDS = -5.5  # those of any obstacle on a blank floor
 _WALL_LOG_ODDS = 2.0  # and those of a blank wall close by
 _WALL_SHARE = 0.6  # blank rays that fill so much of the view, and are not floor, are a wall
 _LEARNING = 0.15  # the weight of one look, in the share of rays whose floor is blank
+_SMOOTH = 0.2  # in the texture channel, where pixel noise alone gives about 0
 _SELDOM = 0.15  # below this share, the floor has a texture
+_CORNER_FEET = 5  # the picture's lower corners show floor about this many ranges farther off
 _WALL_FEET = 3  # which is put this many ranges nearer than the nearest floor in view
 
 
@@ -53,11 +55,14 @@ def _settle(
     (is_blank, brightness), is_empty = _find(planes, _NEAR_ROW), _find(planes, 0)[0]
     was, usually_blank = floor
     for ray in range(RAYS):
-        usually_blank += _LEARNING / RAYS * (is_blank[ray] - usually_blank) * (not is_empty[ray])
+        if not is_empty[ray]:
+            is_smooth = is_blank[ray] or _nearest_texture(planes, ray) < _SMOOTH
+            usually_blank += _LEARNING / RAYS * (is_smooth - usually_blank)
     near, is_floor = log_odds[: first_in_view + 2].reshape(-1, RAYS), np.zeros(RAYS, np.bool_)
-    change = _EXPOSURE_STEP if _is_one_surface(is_blank, brightness) else 2 * _NO_CONTOUR
+    is_one = np.abs(brightness[1:] - brightness[:-1]).max() < _NO_CONTOUR  # surface, at the bottom
+    change = _EXPOSURE_STEP if is_one else 2 * _NO_CONTOUR
     for ray in range(RAYS):
-        if is_blank[ray] and abs(brightness[ray] - was) < change:
+        if (is_blank[ray] or is_one) and abs(brightness[ray] - was) < change:
             is_floor[ray] = True
         elif not is_empty[ray] and is_blank[max(ray - 1, 0) : ray + 2].any():
             odds = 0.0
@@ -73,24 +78,22 @@ def _settle(
         is_floor[ray] &= usually_blank > _SELDOM or not is_empty[ray]
         walls += is_empty[ray] and not is_floor[ray]
     for ray in range(RAYS):
-        if is_blank[ray] and is_floor[ray]:
+        if (is_blank[ray] or is_one) and is_floor[ray]:
             floors, summed = floors + 1, summed + brightness[ray]
-            for row in range(len(near)):
-                near[row, ray] = min(near[row, ray], _FLOOR_LOG_ODDS)
+            for foot in range(min(first_in_view + _CORNER_FEET * is_blank[ray], len(log_odds))):
+                for kind in range(log_odds.shape[1]):
+                    log_odds[foot, kind, ray] = min(log_odds[foot, kind, ray], _FLOOR_LOG_ODDS)
         if is_empty[ray] and not is_floor[ray] and walls > _WALL_SHARE * RAYS:
             log_odds[max(first_in_view - _WALL_FEET, 0), _UPRIGHT, ray] = _WALL_LOG_ODDS
     return summed / floors if floors else math.nan, usually_blank
 
 
-@kernel
-def _is_one_surface(is_blank: Mask, brightness: Floats) -> bool:
-    """Say if the bottom of the view has no contour from side to side, and most of it is blank."""
-    blanks = 0
-    for ray in range(1, RAYS):
-        blanks += is_blank[ray]
-        if abs(brightness[ray] - brightness[ray - 1]) >= _NO_CONTOUR:
-            return False
-    return blanks > RAYS // 2
+@inlined
+def _nearest_texture(planes: Floats, ray: int) -> float:
+    row = ROWS - 1
+    while row and not planes[channels.SEEN, row, ray]:
+        row -= 1
+    return float(planes[channels.TEXTURE, row, ray])
 
 
 @kernel

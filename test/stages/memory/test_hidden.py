@@ -56,7 +56,7 @@ def test_an_overhang_is_taken_to_go_on_to_each_side():
     space = HiddenSpace()
     for _ in range(3):
         _, roofed_m = space.add(rays(0.9, Kind.OVERHANG), look())
-    assert np.hypot(*roofed_m.T) == pytest.approx(0.9, abs=0.17)
+    assert roofed_m[:, 0] == pytest.approx(0.9, abs=0.1)
     assert (
         roofed_m[:, 1].min() < -0.2 and roofed_m[:, 1].max() > 0.2
     )  # what was seen is half as wide
