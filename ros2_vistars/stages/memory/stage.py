@@ -21,11 +21,11 @@ _SATURATED_FEET = 4  # this many of the nearest ranges cannot be told from anyth
 _STALL_S = 0.25  # the wheels must turn in vain for this long to count as a bump
 _BRAKED_M_S = 0.02  # time to contact that allows less than this has found what the grid missed
 _BRAKED_RADII = 1.4  # about this far ahead of the axle, in radii of the robot
-_SLOWED = 0.6  # and so has one that allows this share of top speed, with nothing known close ahead
-_CLOSE_RADII = 2.8  # which is within this of the axle
+_SLOWED = 0.6  # braking below this share of top speed is a surprise if the path was thought clear
+_CLOSE_RADII = 2.8  # the path counts as clear if nothing is known this far ahead of the axle
 _BRISK = 0.3  # of top speed; a slower robot has had time to see what is too near to range
-_NEW_BODY = 0.005  # a share of the view that turns out to be the robot itself
-_SETTING_OFF_RADII = 2.0  # within this much travel of the start, that spoils all that was seen
+_NEW_BODY = 0.005  # memory restarts if this share more of the view turns out to be the robot
+_SETTING_OFF_RADII = 2.0  # but only within this much travel of the start
 _MAP_PERIOD_S = 1.0  # between copies of the whole grid, which only people look at
 _NEARBY = (96, 2)  # the side and the spacing, in cells, of the part that the search reads
 _FADES = 2.0  # over `memory.fade_m`, log-odds decay through this many factors of e
@@ -67,9 +67,9 @@ class MemoryStage:
 
         self._stalled_s = self._stalled_s + step_s if motion.stalled else 0.0
         stalled = self._stalled_s >= _STALL_S and view.speed_m_s > 0
-        known_m, cruise_m_s = self._obstacles.centres_m, self._robot.wheel_limit_m_s
-        is_brisk = view.speed_m_s > _BRISK * cruise_m_s
-        startled = looming.speed_limit_m_s < _SLOWED * cruise_m_s and not self._in_path(known_m)
+        known_m, top_m_s = self._obstacles.centres_m, self._robot.wheel_limit_m_s
+        is_brisk = view.speed_m_s > _BRISK * top_m_s
+        startled = looming.speed_limit_m_s < _SLOWED * top_m_s and not self._in_path(known_m)
         braked = startled or looming.speed_limit_m_s < _BRAKED_M_S
         if stalled or braked:
             ahead_m = self._robot.radius_m * (0.5 if stalled else _BRAKED_RADII)

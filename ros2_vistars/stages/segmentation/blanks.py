@@ -59,10 +59,10 @@ def _settle(
             is_smooth = is_blank[ray] or _nearest_texture(planes, ray) < _SMOOTH
             usually_blank += _LEARNING / RAYS * (is_smooth - usually_blank)
     near, is_floor = log_odds[: first_in_view + 2].reshape(-1, RAYS), np.zeros(RAYS, np.bool_)
-    is_one = np.abs(brightness[1:] - brightness[:-1]).max() < _NO_CONTOUR  # surface, at the bottom
-    change = _EXPOSURE_STEP if is_one else 2 * _NO_CONTOUR
+    one_surface = np.abs(brightness[1:] - brightness[:-1]).max() < _NO_CONTOUR
+    change = _EXPOSURE_STEP if one_surface else 2 * _NO_CONTOUR
     for ray in range(RAYS):
-        if (is_blank[ray] or is_one) and abs(brightness[ray] - was) < change:
+        if (is_blank[ray] or one_surface) and abs(brightness[ray] - was) < change:
             is_floor[ray] = True
         elif not is_empty[ray] and is_blank[max(ray - 1, 0) : ray + 2].any():
             odds = 0.0
@@ -78,7 +78,7 @@ def _settle(
         is_floor[ray] &= usually_blank > _SELDOM or not is_empty[ray]
         walls += is_empty[ray] and not is_floor[ray]
     for ray in range(RAYS):
-        if (is_blank[ray] or is_one) and is_floor[ray]:
+        if (is_blank[ray] or one_surface) and is_floor[ray]:
             floors, summed = floors + 1, summed + brightness[ray]
             for foot in range(min(first_in_view + _CORNER_FEET * is_blank[ray], len(log_odds))):
                 for kind in range(log_odds.shape[1]):
